@@ -23,7 +23,7 @@ func Program(t testing.TB, name string) string {
 	}
 	path := filepath.Join(layout.Dir(), "bin", name)
 	if _, err := os.Stat(path); err != nil {
-		missing(t, name, group)
+		missingFromLab(t, name, group)
 	}
 	return path
 }
@@ -37,7 +37,7 @@ func Provider(t testing.TB, source string) string {
 	}
 	found := installedProviders(source)
 	if len(found) == 0 {
-		missing(t, "the provider "+source, group)
+		missingFromLab(t, "the provider "+source, group)
 	}
 	return found[0]
 }

@@ -12,10 +12,15 @@ import (
 // announced holds the notices already shown, so that a test's subtests do not repeat one.
 var announced sync.Map
 
-// missing ends a test that needs something that is not installed.
-func missing(t testing.TB, what, group string) {
+func missingFromLab(t testing.TB, what, group string) {
 	t.Helper()
-	reason := fmt.Sprintf("%s is not installed; run `go run ./internal/lab/setup %s`", what, group)
+	Missing(t, what, "run `go run ./internal/lab/setup "+group+"`")
+}
+
+// Missing ends a test that needs something that is not installed: it skips, or in CI fails.
+func Missing(t testing.TB, what, remedy string) {
+	t.Helper()
+	reason := what + " is not installed; " + remedy
 	if InCI() {
 		t.Fatal(reason)
 	}
