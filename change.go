@@ -1,0 +1,99 @@
+package loam
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/marks"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// Schema describes the attributes and blocks of a resource type.
+type Schema = schema.Schema
+
+// ResourceMode tells managed resources, data sources and ephemeral resources apart.
+type ResourceMode string
+
+// The resource modes.
+const (
+	Managed   ResourceMode = "managed"
+	Data      ResourceMode = "data"
+	Ephemeral ResourceMode = "ephemeral"
+)
+
+// Instance names one instance of a resource.
+type Instance struct {
+	// Address is the whole name, such as module.net["eu"].aws_subnet.app[0].
+	Address string
+	// Module is the part that names the module instance; "" in the root module.
+	Module string
+	Mode   ResourceMode
+	Type   string
+	Name   string
+	// Key is a number under count, a string under for_each, and otherwise null.
+	Key cty.Value
+}
+
+// Action is what a plan does to one object or output.
+type Action string
+
+// The actions. Forget takes an object out of the state and leaves it running.
+const (
+	NoOp             Action = "no-op"
+	Create           Action = "create"
+	Read             Action = "read"
+	Update           Action = "update"
+	DeleteThenCreate Action = "delete-then-create"
+	CreateThenDelete Action = "create-then-delete"
+	Delete           Action = "delete"
+	Forget           Action = "forget"
+)
+
+// IsReplace reports whether a new object takes the place of an old one.
+func (a Action) IsReplace() bool { return a == DeleteThenCreate || a == CreateThenDelete }
+
+// Change is the plan for one object. In its values, the parts that only apply
+// can tell are unknown, and the secret parts are marked: see [IsSensitive].
+type Change struct {
+	Instance
+	// Previous is where a moved object was before; nil if it has not moved.
+	Previous *Instance
+	// Deposed is the key of an object that was replaced but not yet deleted, or "".
+	Deposed string
+	// Provider is the source address, such as registry.opentofu.org/hashicorp/aws.
+	Provider string
+	Schema   *Schema
+	Action   Action
+	// Reason is spelt as action_reason is in the JSON plan, such as
+	// "replace_because_tainted". It is "" where the action needs no explaining.
+	Reason string
+	// Before and After are null where there is no object.
+	Before, After cty.Value
+	// ReplacePaths lists the attributes that force a replacement.
+	ReplacePaths []cty.Path
+	// Import is nil unless the plan adopts an existing object.
+	Import *Import
+}
+
+// Import says how an existing object is found: by ID or, if that is "", by Identity.
+type Import struct {
+	ID       string
+	Identity cty.Value
+}
+
+// OutputChange is the plan for an output of the root module.
+// A value of a sensitive output is marked as a whole.
+type OutputChange struct {
+	Name          string
+	Action        Action
+	Before, After cty.Value
+}
+
+// Attribute is a part of an object; an empty Path means all of it.
+type Attribute struct {
+	Address string
+	Path    cty.Path
+}
+
+// IsSensitive reports whether v itself is marked as secret. To read a marked
+// value, call its Unmark or UnmarkDeep method.
+func IsSensitive(v cty.Value) bool { return marks.Has(v, marks.Sensitive) }

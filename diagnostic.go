@@ -1,0 +1,85 @@
+package loam
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// Severity tells errors from warnings.
+type Severity string
+
+// The severities.
+const (
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
+)
+
+// Diagnostic is one error or warning. It shows no sensitive or ephemeral value.
+type Diagnostic struct {
+	Severity Severity
+	// Summary is a short title, and Detail the explanation and the way out.
+	Summary, Detail string
+	// Address names the object concerned, or is "".
+	Address string
+	// Range is nil if no place in a file is at fault.
+	Range *hcl.Range
+	// Snippet is nil if there is no source to show, or it may hold a secret.
+	Snippet *Snippet
+}
+
+// Snippet is the source around the place of a diagnostic.
+type Snippet struct {
+	// Context is the header of the enclosing block, such as `output "url"`, or "".
+	Context string
+	// Code is whole lines, of which the first has the number StartLine.
+	Code      string
+	StartLine int
+	// HighlightStart and HighlightEnd are the byte offsets in Code of the part at fault.
+	HighlightStart, HighlightEnd int
+	// Values describes what the expression at fault refers to.
+	Values []ValueNote
+}
+
+// ValueNote describes one value, as in: var.size, `is "large"`.
+type ValueNote struct {
+	Reference, Statement string
+}
+
+// Error is the place, the summary and the detail on one line.
+func (d *Diagnostic) Error() string {
+	text := d.Summary
+	if d.Address != "" {
+		text = d.Address + ": " + text
+	}
+	if d.Range != nil {
+		text = fmt.Sprintf("%s:%d: %s", d.Range.Filename, d.Range.Start.Line, text)
+	}
+	if d.Detail != "" {
+		text += ": " + d.Detail
+	}
+	return text
+}
+
+// Diagnostics is the type of every error that this package returns. It holds
+// one error or more; warnings arrive as [Warning] events.
+type Diagnostics []*Diagnostic
+
+// Error has a line for each error.
+func (ds Diagnostics) Error() string {
+	lines := make([]string, len(ds))
+	for i, d := range ds {
+		lines[i] = d.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Unwrap lists the errors, so that errors.As finds the first *[Diagnostic].
+func (ds Diagnostics) Unwrap() []error {
+	errs := make([]error, len(ds))
+	for i, d := range ds {
+		errs[i] = d
+	}
+	return errs
+}

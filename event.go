@@ -1,0 +1,82 @@
+package loam
+
+import "time"
+
+// Event is something that happens while a method of a [Workspace] runs: a
+// [Progress], [Warning], [Waiting], [ModuleInstalled] or [ProviderInstalled].
+// Later releases may add kinds.
+type Event interface{ event() }
+
+// Operation is a piece of work on one object.
+type Operation string
+
+// The operations. The last three concern ephemeral resources.
+const (
+	Refreshing   Operation = "refresh"
+	Importing    Operation = "import"
+	Reading      Operation = "read"
+	Creating     Operation = "create"
+	Updating     Operation = "update"
+	Deleting     Operation = "delete"
+	Forgetting   Operation = "forget"
+	Provisioning Operation = "provision"
+	Opening      Operation = "open"
+	Renewing     Operation = "renew"
+	Closing      Operation = "close"
+)
+
+// Stage is how far an operation has come.
+type Stage string
+
+// The stages. Printed means that a provisioner has written a line.
+const (
+	Started  Stage = "started"
+	Finished Stage = "finished"
+	Failed   Stage = "failed"
+	Printed  Stage = "printed"
+)
+
+// Progress is one step of one operation. A change is reported as finished only
+// once it is safely recorded.
+type Progress struct {
+	Instance
+	// Deposed is the key of an object that was replaced but not yet deleted, or "".
+	Deposed   string
+	Operation Operation
+	Stage     Stage
+	// IDKey and ID are an attribute that identifies the object, if it has one that is not secret.
+	IDKey, ID string
+	// Elapsed is set once the operation has finished or failed.
+	Elapsed time.Duration
+	// Provisioner is the type of the provisioner that runs, and Line what it printed.
+	Provisioner, Line string
+}
+
+// Warning is a diagnostic that does not stop the run.
+type Warning struct{ Diagnostic }
+
+// Waiting reports that another run holds the state's lock, and that Loam waits for it.
+type Waiting struct {
+	// Reason names the holder, as far as that is known.
+	Reason string
+}
+
+// ModuleInstalled reports a module that Init has found.
+type ModuleInstalled struct {
+	// Address names the call, such as module.net.module.subnets.
+	Address string
+	Dir     string
+}
+
+// ProviderInstalled reports a provider that Init has selected.
+type ProviderInstalled struct {
+	Source, Version string
+	// Reused is set if it was already in place.
+	Reused bool
+}
+
+func (Progress) event()          {}
+func (Warning) event()           {}
+func (Waiting) event()           {}
+func (ModuleInstalled) event()   {}
+func (ProviderInstalled) event() {}
