@@ -141,19 +141,17 @@ func S3(t testing.TB) *AWSServer {
 	t.Helper()
 	program, dir, ports := Program(t, "weed"), t.TempDir(), freePorts(t, 8)
 	server := &AWSServer{URL: httpURL(ports[3]), AccessKey: "test", SecretKey: rand.Text()}
-	identities := fmt.Appendf(nil, `{"identities": [{"name": "test", "actions": ["Admin"],
-		"credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, server.AccessKey, server.SecretKey)
-	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), identities, 0o600))
 	args := []string{
 		"server", "-dir=.", "-ip=" + loopback, "-ip.bind=" + loopback, "-master.telemetry=false",
 		"-master.volumeSizeLimitMB=64", "-volume.max=64", "-filer", "-filer.localSocket=filer.sock",
-		"-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
+		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
 	}
 	for i, part := range []string{"master", "volume", "filer", "s3"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[i+4]))
 	}
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = dir, baseEnv(dir)
+	// The server takes its administrator from the AWS settings.
+	cmd.Dir, cmd.Env = dir, append(baseEnv(dir), "AWS_SECRET_ACCESS_KEY="+server.SecretKey)
 	serve(t, cmd, os.Kill, func() error { return answers(http.MethodGet, server.URL+"/healthz") })
 	// A bucket is a folder of the filer, which asks for no signature.
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, httpURL(ports[2])+"/buckets/"+S3Bucket+"/", nil)
