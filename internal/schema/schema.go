@@ -24,6 +24,10 @@ type Block struct {
 
 	typeOnce sync.Once
 	implied  cty.Type
+
+	fieldsOnce sync.Once
+	fields     []Field
+	traits     Trait
 }
 
 // Docs is what a provider tells people about a block or an attribute.
