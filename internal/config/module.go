@@ -16,6 +16,10 @@ type Tree struct {
 	Parent   *Tree       // nil at the root
 	Call     *ModuleCall // the block in Parent that calls it; nil at the root
 	Children map[string]*Tree
+	// Source and Version are the evaluated arguments of Call.
+	Source, Version string
+
+	scope *staticScope
 }
 
 // Module is the declarations of one directory, shared by all calls to it.
@@ -50,7 +54,9 @@ type Variable struct {
 	Default                        cty.Value
 	Sensitive, Ephemeral, Nullable bool
 	Validations                    []*Condition
-	Range                          hcl.Range
+	// Literal tells that text from a flag or the environment is the value itself, not an expression.
+	Literal bool
+	Range   hcl.Range
 }
 
 // Condition is a validation, precondition, postcondition or assert block.
@@ -88,10 +94,11 @@ type Repetition struct {
 type ModuleCall struct {
 	Name string
 	Repetition
-	Inputs    hcl.Attributes
-	DependsOn []hcl.Traversal
-	Providers []PassedProvider
-	Range     hcl.Range
+	Source, Version hcl.Expression
+	Inputs          hcl.Attributes
+	DependsOn       []hcl.Traversal
+	Providers       []PassedProvider
+	Range           hcl.Range
 }
 
 // Resource is a resource, data or ephemeral block.
@@ -160,8 +167,11 @@ type PassedProvider struct {
 type Provider struct {
 	ProviderName
 	ForEach hcl.Expression
-	Body    hcl.Body
-	Range   hcl.Range
+	Version string // a constraint, or ""
+	// Empty tells that the block sets nothing, so that a caller may pass a provider in its place.
+	Empty bool
+	Body  hcl.Body
+	Range hcl.Range
 }
 
 // ProviderMeta is a provider_meta block.
@@ -216,6 +226,8 @@ type Backend struct {
 type ResolvedProvider struct {
 	// Addr may name a default block of the root module that is only implied.
 	Addr addr.ProviderConfig
+	// Block is nil if the block is only implied.
+	Block *Provider
 	// Key picks the instance, if the block has for_each. It stands in the module
 	// block that calls KeyCall or, if KeyCall is nil, in the referring block itself.
 	Key     hcl.Expression
