@@ -1,0 +1,140 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	// The CLI configuration is in the first version of HCL, where names may be quoted.
+	hcl1 "github.com/hashicorp/hcl"
+	"github.com/hashicorp/hcl/hcl/ast"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// parse takes in one CLI configuration file. Relative paths start from dir.
+func (s *settings) parse(source []byte, dir string) (err error) {
+	defer func() {
+		// The parser panics on some malformed literals.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the syntax is not valid: %v", cause)
+		}
+	}()
+	file, err := hcl1.ParseBytes(source)
+	if err != nil {
+		return err
+	}
+	blocks := 0
+	for _, item := range itemsOf(file.Node) {
+		if nameOf(item) != "provider_installation" {
+			continue
+		}
+		// The JSON parser splits one object into an item for each member.
+		if blocks++; s.explicit || blocks > 1 && len(item.Keys) == 1 {
+			return errors.New("there is more than one provider_installation block; merge them")
+		}
+		for _, inner := range inside(item) {
+			if err := s.parseMethod(inner, dir); err != nil {
+				return fmt.Errorf("line %d: %w", inner.Pos().Line, err)
+			}
+		}
+	}
+	s.explicit = s.explicit || blocks > 0
+	return nil
+}
+
+func (s *settings) parseMethod(item *ast.ObjectItem, dir string) error {
+	kind := nameOf(item)
+	if kind == "dev_overrides" {
+		return s.parseOverrides(item, dir)
+	}
+	var block struct {
+		Path, URL        string
+		Include, Exclude []string
+	}
+	if err := hcl1.DecodeObject(&block, item.Val); err != nil {
+		return err
+	}
+	var m method
+	switch kind {
+	case "filesystem_mirror":
+		if block.Path == "" {
+			return errors.New("filesystem_mirror needs a path")
+		}
+		m.source = mirror(resolve(dir, block.Path))
+	case "direct":
+		m.source = unsupported("the provider's registry (direct)")
+	case "network_mirror", "oci_mirror":
+		m.source = unsupported("the " + kind)
+	default:
+		return fmt.Errorf("%q is not an installation method; use filesystem_mirror or dev_overrides", kind)
+	}
+	var includeErr, excludeErr error
+	m.include, includeErr = parsePatterns(block.Include)
+	m.exclude, excludeErr = parsePatterns(block.Exclude)
+	s.methods = append(s.methods, m)
+	return errors.Join(includeErr, excludeErr)
+}
+
+func (s *settings) parseOverrides(item *ast.ObjectItem, dir string) error {
+	for _, override := range inside(item) {
+		provider, err := addr.ParseProvider(nameOf(override))
+		if err != nil {
+			return err
+		}
+		var path string
+		if err := hcl1.DecodeObject(&path, override.Val); err != nil {
+			return fmt.Errorf("the override of %s must be the path of a folder: %w", provider, err)
+		}
+		s.overrides[provider.Canonical()] = resolve(dir, path)
+	}
+	return nil
+}
+
+func nameOf(item *ast.ObjectItem) string { return fmt.Sprint(item.Keys[0].Token.Value()) }
+
+// inside lists what a block holds, in either syntax.
+func inside(item *ast.ObjectItem) []*ast.ObjectItem {
+	if len(item.Keys) > 1 {
+		return []*ast.ObjectItem{{Keys: item.Keys[1:], Val: item.Val}}
+	}
+	return itemsOf(item.Val)
+}
+
+func itemsOf(node ast.Node) []*ast.ObjectItem {
+	switch node := node.(type) {
+	case *ast.ObjectList:
+		return node.Items
+	case *ast.ObjectType:
+		return node.List.Items
+	}
+	return nil
+}
+
+// patterns are provider addresses in which a part may be "*".
+type patterns []addr.Provider
+
+func parsePatterns(texts []string) (patterns, error) {
+	var all patterns
+	for _, text := range texts {
+		parts := strings.Split(strings.ToLower(text), "/")
+		if len(parts) == 2 {
+			parts = slices.Insert(parts, 0, addr.DefaultHost)
+		}
+		malformed := func(part string) bool { return part == "" || part != "*" && strings.Contains(part, "*") }
+		if len(parts) != 3 || slices.ContainsFunc(parts, malformed) {
+			return nil, fmt.Errorf("%q is not a pattern of the form [HOST/]NAMESPACE/TYPE, where a whole part may be *", text)
+		}
+		all = append(all, addr.Provider{Host: parts[0], Namespace: parts[1], Type: parts[2]}.Canonical())
+	}
+	return all, nil
+}
+
+func (ps patterns) match(provider addr.Provider) bool {
+	provider = provider.Canonical()
+	fits := func(pattern, part string) bool { return pattern == "*" || pattern == part }
+	return slices.ContainsFunc(ps, func(p addr.Provider) bool {
+		return fits(p.Host, provider.Host) && fits(p.Namespace, provider.Namespace) && fits(p.Type, provider.Type)
+	})
+}

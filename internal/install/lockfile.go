@@ -1,0 +1,165 @@
+package install
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+)
+
+// LockFileName is the name of the dependency lock file, in the root module's folder.
+const LockFileName = ".terraform.lock.hcl"
+
+const lockHeader = "# \"loam init\" writes this file, and may undo changes made by hand.\n"
+
+// lock pins one provider.
+type lock struct {
+	provider    addr.Provider
+	version     *version.Version
+	constraints string
+	hashes      []string // sorted
+}
+
+type lockFile struct {
+	// header is the comment that opens the file, kept so that taking turns with a peer leaves no diff.
+	header  string
+	entries map[addr.Provider]lock
+}
+
+type lockBlock struct {
+	Source       string    `hcl:"source,label"`
+	Version      string    `hcl:"version"`
+	VersionRange hcl.Range `hcl:"version,attr_range"`
+	Constraints  string    `hcl:"constraints,optional"`
+	Hashes       []string  `hcl:"hashes,optional"`
+	Range        hcl.Range `hcl:",def_range"`
+}
+
+func readLockFile(dir string) (lockFile, hcl.Diagnostics) {
+	locks := lockFile{header: lockHeader, entries: map[addr.Provider]lock{}}
+	source, err := os.ReadFile(filepath.Join(dir, LockFileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return locks, nil
+	}
+	if err != nil {
+		return locks, diag.Error(hcl.Range{}, "Failed to read dependency lock file", "%s.", err)
+	}
+	file, diags := hclsyntax.ParseConfig(source, LockFileName, hcl.InitialPos)
+	if diags.HasErrors() {
+		return locks, diags
+	}
+	var content struct {
+		Providers []lockBlock `hcl:"provider,block"`
+	}
+	if diags = gohcl.DecodeBody(file.Body, nil, &content); diags.HasErrors() {
+		return locks, diags
+	}
+	locks.header = ""
+	for line := range bytes.Lines(source) {
+		if line[0] != '#' {
+			break
+		}
+		locks.header += strings.TrimRight(string(line), "\r\n") + "\n"
+	}
+	for _, block := range content.Providers {
+		diags = append(diags, locks.add(block)...)
+	}
+	return locks, diags
+}
+
+func (f lockFile) add(block lockBlock) hcl.Diagnostics {
+	const remedy = "Correct it, or delete the block and run `loam init`."
+	provider, err := addr.ParseProvider(block.Source)
+	if err != nil || provider.String() != block.Source {
+		return diag.Error(block.Range, "Invalid provider source address", "%q is not a full address, HOST/NAMESPACE/TYPE in lower case. %s", block.Source, remedy)
+	}
+	if _, repeated := f.entries[provider]; repeated {
+		return diag.Error(block.Range, "Duplicate provider lock", "An earlier block already pins %s. Delete one of them.", provider)
+	}
+	pinned, ok := parseVersion(block.Version)
+	if !ok {
+		return diag.Error(block.VersionRange, "Invalid provider version number", "%q is not a version such as 1.2.3. %s", block.Version, remedy)
+	}
+	for _, hash := range block.Hashes {
+		if strings.Index(hash, ":") < 1 {
+			return diag.Error(block.Range, "Invalid provider hash string", "%q does not begin with a scheme such as \"h1:\". %s", hash, remedy)
+		}
+	}
+	f.entries[provider] = lock{provider, pinned, block.Constraints, nil}.withHashes(block.Hashes...)
+	return nil
+}
+
+// find returns a provider's pin under either public registry. Where a file has
+// both, the default registry's always counts.
+func (f lockFile) find(provider addr.Provider) (lock, bool) {
+	for _, spelling := range spellings(provider.Canonical()) {
+		if entry, ok := f.entries[spelling]; ok {
+			return entry, true
+		}
+	}
+	return lock{}, false
+}
+
+func (l lock) withHashes(hashes ...string) lock {
+	l.hashes = slices.Concat(l.hashes, hashes)
+	slices.Sort(l.hashes)
+	l.hashes = slices.Compact(l.hashes)
+	return l
+}
+
+func (l lock) sameVersion(other lock) bool { return l.version.Equal(other.version) }
+
+// equal ignores the constraints, which only inform.
+func (f lockFile) equal(other lockFile) bool {
+	return maps.EqualFunc(f.entries, other.entries, func(a, b lock) bool { return a.sameVersion(b) && slices.Equal(a.hashes, b.hashes) })
+}
+
+func (f lockFile) bytes() []byte {
+	out := []byte(f.header)
+	for _, provider := range sortedProviders(f.entries) {
+		entry := f.entries[provider]
+		out = fmt.Appendf(out, "\nprovider %s {\n", addr.Quote(provider.String()))
+		if entry.constraints == "" {
+			out = fmt.Appendf(out, "  version = %q\n", entry.version)
+		} else {
+			out = fmt.Appendf(out, "  version     = %q\n  constraints = %s\n", entry.version, addr.Quote(entry.constraints))
+		}
+		if len(entry.hashes) > 0 {
+			out = append(out, "  hashes = [\n"...)
+			for _, hash := range entry.hashes {
+				out = fmt.Appendf(out, "    %s,\n", addr.Quote(hash))
+			}
+			out = append(out, "  ]\n"...)
+		}
+		out = append(out, "}\n"...)
+	}
+	return out
+}
+
+// write replaces the file in one step. A lock file that is a link stays one.
+func (f lockFile) write(dir string) error {
+	path := filepath.Join(dir, LockFileName)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft := path + "." + rand.Text()
+	defer discard(draft)
+	if err := os.WriteFile(draft, f.bytes(), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}

@@ -1,0 +1,119 @@
+package install
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/environ"
+)
+
+// settings is what the CLI configuration says about providers.
+type settings struct {
+	// explicit is set by a provider_installation block, which replaces the usual folders.
+	explicit  bool
+	methods   []method
+	overrides map[addr.Provider]string // folders, by canonical address
+}
+
+func loadSettings(dir string, env []string) (settings, hcl.Diagnostics) {
+	s := settings{overrides: map[addr.Provider]string{}}
+	files := usualConfigFiles(env)
+	if named := cmp.Or(environ.Get(env, "TF_CLI_CONFIG_FILE"), environ.Get(env, "TERRAFORM_CONFIG")); named != "" {
+		files = []string{resolve(dir, named)}
+	}
+	var diags hcl.Diagnostics
+	for _, path := range files {
+		source, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			diags = append(diags, diag.Warning(hcl.Range{}, "Unable to open CLI configuration file", "%s does not exist, so the default settings apply.", path)...)
+			continue
+		}
+		if err == nil {
+			err = s.parse(source, dir)
+		}
+		if err != nil {
+			diags = append(diags, diag.Error(hcl.Range{}, "Invalid CLI configuration", "In %s: %s.", path, err)...)
+		}
+	}
+	return s, diags
+}
+
+// usualConfigFiles lists the user's main file, and those in the configuration folder.
+func usualConfigFiles(env []string) []string {
+	home, xdg, appData := environ.Get(env, "HOME"), environ.Get(env, "XDG_CONFIG_HOME"), environ.Get(env, "APPDATA")
+	main := firstExisting(under(home, ".tofurc"), under(home, ".terraformrc"), under(xdg, "opentofu/tofurc"))
+	folder := firstExisting(under(home, ".terraform.d"), under(xdg, "opentofu"))
+	if runtime.GOOS == "windows" {
+		main, folder = firstExisting(under(appData, "tofu.rc"), under(appData, "terraform.rc")), under(appData, "terraform.d")
+	}
+	var files []string
+	if main != "" {
+		files = append(files, main)
+	}
+	entries, _ := os.ReadDir(folder) // The folder is optional.
+	for _, entry := range entries {
+		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tfrc") {
+			files = append(files, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return files
+}
+
+// usualMirrors lists the folders that are searched when nothing is configured.
+func usualMirrors(dir string, env []string) []string {
+	home := environ.Get(env, "HOME")
+	dirs := []string{under(dir, "terraform.d/plugins"), under(home, ".terraform.d/plugins")}
+	switch runtime.GOOS {
+	case "windows":
+		appData := environ.Get(env, "APPDATA")
+		return append(dirs, under(appData, "terraform.d/plugins"), under(appData, "HashiCorp/Terraform/plugins"))
+	case "darwin":
+		const support = "Library/Application Support/io.terraform/plugins"
+		return append(dirs, under(home, support), under("/", support))
+	}
+	data := cmp.Or(environ.Get(env, "XDG_DATA_HOME"), under(home, ".local/share"))
+	dirs = append(dirs, under(data, "opentofu/plugins"), under(data, "terraform/plugins"))
+	for _, shared := range filepath.SplitList(cmp.Or(environ.Get(env, "XDG_DATA_DIRS"), "/usr/local/share:/usr/share")) {
+		dirs = append(dirs, under(shared, "terraform/plugins"))
+	}
+	return dirs
+}
+
+// under joins two paths, or gives "" when the first is not set.
+func under(base, path string) string {
+	if base == "" {
+		return ""
+	}
+	return filepath.Join(base, path)
+}
+
+func firstExisting(paths ...string) string {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func (s settings) overrideWarning() hcl.Diagnostics {
+	if len(s.overrides) == 0 {
+		return nil
+	}
+	var list strings.Builder
+	for _, provider := range sortedProviders(s.overrides) {
+		fmt.Fprintf(&list, "  - %s in %s\n", provider, s.overrides[provider])
+	}
+	return diag.Warning(hcl.Range{}, "Provider development overrides are in effect",
+		"The CLI configuration replaces these providers with local builds:\n%s\nA state that they write may not suit any released version.", &list)
+}
