@@ -1,0 +1,191 @@
+// Package provider runs any Terraform or OpenTofu provider, of protocol 5 or 6,
+// and calls it with cty values.
+//
+// A Client checks each answer against the protocol's rules. Values that go in
+// must have no marks, and errors about a value give its path, never its content.
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zclconf/go-cty/cty"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/loam-iac/loam/internal/wire"
+)
+
+// languageVersion is announced to providers unless Options say otherwise.
+const languageVersion = "1.11.5"
+
+// Options are the settings of Launch and Attach. The zero value is usable.
+type Options struct {
+	// Env is the provider's whole environment, in the form of os.Environ. The
+	// provider's logs are turned off unless it sets TF_LOG or TF_LOG_PROVIDER.
+	Env []string
+	// Dir is the provider's working directory; ours if empty.
+	Dir string
+	// Log receives what the provider prints, a whole line with each Write.
+	Log io.Writer
+	// EngineVersion is the Terraform version that the provider is told it serves.
+	EngineVersion string
+	// Schemas, if they came from the very same binary, save fetching them again.
+	Schemas *Schemas
+}
+
+// Client is a connection to one provider. It is safe for concurrent use.
+// Cancelling a call's context abandons the call; Stop lets it end in good order.
+type Client struct {
+	name          string
+	conn          *grpc.ClientConn
+	paths         *wire.Paths
+	schemas       *Schemas
+	engineVersion string
+	capabilities  *wire.ClientCapabilities
+	// child is nil for a provider that someone else started.
+	child *child
+
+	closed    atomic.Bool
+	closeOnce sync.Once
+	closeErr  error
+}
+
+var errClosed = errors.New("the connection to the provider was closed")
+
+// dialOptions suit a local peer. Fixed windows do away with the pings by which
+// gRPC measures a link, which would double the packets of a small call.
+func dialOptions() []grpc.DialOption {
+	const window = 1 << 30
+	return []grpc.DialOption{
+		grpc.WithStaticStreamWindowSize(window),
+		grpc.WithStaticConnWindowSize(window),
+		grpc.WithDisableRetry(),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithNoProxy(),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxCallSendMsgSize(math.MaxInt32)),
+	}
+}
+
+// open completes a connected client, or closes it.
+func (c *Client) open(ctx context.Context, protocol int, options Options) (*Client, error) {
+	c.paths = wire.PathsOf(protocol)
+	c.engineVersion = cmp.Or(options.EngineVersion, languageVersion)
+	c.capabilities = &wire.ClientCapabilities{WriteOnlyAttributesAllowed: true}
+	var err error
+	if c.schemas, err = c.loadSchemas(ctx, options.Schemas); err != nil {
+		return nil, errors.Join(fmt.Errorf("reading the schemas of %s: %w", c.name, err), c.Close())
+	}
+	return c, nil
+}
+
+func (c *Client) loadSchemas(ctx context.Context, known *Schemas) (*Schemas, error) {
+	if known != nil && known.capabilities.GetGetProviderSchemaOptional() {
+		return known, nil
+	}
+	// Other providers set themselves up in this call, whether we need the answer or not.
+	schemas, err := c.fetch(ctx, wire.GetSchema)
+	if err != nil {
+		return nil, c.silence(ctx, wire.GetSchema, err)
+	}
+	if known != nil {
+		return known, nil
+	}
+	identities, err := c.fetch(ctx, wire.GetIdentitySchemas)
+	if err != nil && status.Code(err) != codes.Unimplemented {
+		return nil, c.silence(ctx, wire.GetIdentitySchemas, err)
+	}
+	return newSchemas(schemas, identities)
+}
+
+// fetch makes a call without arguments, and leaves the answer encoded.
+func (c *Client) fetch(ctx context.Context, method wire.Method) ([]byte, error) {
+	var answer emptypb.Empty
+	err := c.conn.Invoke(ctx, c.paths[method], &emptypb.Empty{}, &answer)
+	return answer.ProtoReflect().GetUnknown(), err
+}
+
+// Schemas returns what the provider offers. It fails once the client is closed.
+func (c *Client) Schemas(context.Context) (*Schemas, error) {
+	if c.closed.Load() {
+		return nil, errClosed
+	}
+	return c.schemas, nil
+}
+
+// ValidateConfig checks the provider's own configuration.
+func (c *Client) ValidateConfig(ctx context.Context, config cty.Value) Diagnostics {
+	x := exchange{client: c, schema: c.schemas.provider}
+	var answer wire.ValidateProviderConfig_Response
+	x.send(ctx, wire.ValidateProvider, &wire.ValidateProviderConfig_Request{Config: x.pack(config).encoded}, &answer)
+	return x.diags
+}
+
+// Configure gives the provider its configuration. Call it once, before anything
+// but validation and functions.
+func (c *Client) Configure(ctx context.Context, config cty.Value) Diagnostics {
+	x := exchange{client: c, schema: c.schemas.provider}
+	x.send(ctx, wire.Configure, &wire.ConfigureProvider_Request{
+		TerraformVersion:   c.engineVersion,
+		Config:             x.pack(config).encoded,
+		ClientCapabilities: c.capabilities,
+	}, &wire.ConfigureProvider_Response{})
+	return x.diags
+}
+
+// Stop asks the provider to end the calls in progress early. They still answer.
+func (c *Client) Stop(ctx context.Context) error {
+	var answer wire.StopProvider_Response
+	if err := c.conn.Invoke(ctx, c.paths[wire.Stop], &wire.StopProvider_Request{}, &answer); err != nil {
+		return c.silence(ctx, wire.Stop, err)
+	}
+	if answer.Error != "" {
+		return fmt.Errorf("stopping %s: %s", c.name, answer.Error)
+	}
+	return nil
+}
+
+// Close disconnects, and ends the provider if Launch started it. Calls in
+// progress fail. It may be called more than once.
+func (c *Client) Close() error {
+	c.closeOnce.Do(func() {
+		c.closed.Store(true)
+		if c.child != nil {
+			c.closeErr = c.child.end()
+		} else {
+			c.closeErr = c.conn.Close()
+		}
+	})
+	return c.closeErr
+}
+
+// silence explains a call that got no answer.
+func (c *Client) silence(ctx context.Context, method wire.Method, err error) *Diagnostic {
+	path, state := c.paths[method], status.Convert(err)
+	call := fmt.Sprintf("The call %s to %s", path[len("/tfplugin6.Provider/"):], c.name)
+	switch {
+	case ctx.Err() != nil:
+		return &Diagnostic{Summary: "Request cancelled", Detail: call + " was abandoned before it was answered.", Cause: ctx.Err()}
+	case c.closed.Load():
+		return &Diagnostic{Summary: "Request cancelled", Detail: call + " was not answered, because the provider was shut down.", Cause: errClosed}
+	case state.Code() == codes.Unimplemented:
+		return &Diagnostic{Summary: "Unsupported plugin method", Detail: call + " is not one that it has. Use a newer version of the provider."}
+	case state.Code() != codes.Unavailable:
+		return &Diagnostic{Summary: "Plugin error", Detail: fmt.Sprintf("%s failed: %s.", call, state.Message()), Cause: err}
+	}
+	detail := call + " was not answered, because the connection was lost."
+	if c.child != nil {
+		if report, ended := c.child.lastWords(); ended {
+			detail = call + " was not answered. Unless the provider was killed, this is a fault to report to its authors.\n\n" + report
+		}
+	}
+	return &Diagnostic{Summary: "Plugin did not respond", Detail: detail, Cause: err}
+}

@@ -1,0 +1,73 @@
+package provider
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// environment is the user's, with settings that make a provider faster wherever
+// the user has made no choice.
+func environment(given []string, path string) []string {
+	env := slices.DeleteFunc(slices.Clone(given), func(entry string) bool {
+		// These are left over when this program itself runs below a plugin.
+		name, _, _ := strings.Cut(entry, "=")
+		return name == "PLUGIN_CLIENT_CERT" || name == "PLUGIN_MULTIPLEX_GRPC" || name == "PLUGIN_UNIX_SOCKET_GROUP"
+	})
+	if lookup(given, "GOGC") == "" && lookup(given, "GOMEMLIMIT") == "" {
+		env = append(env, "GOGC=400")
+	}
+	if asksForLogs(given, "TF_LOG") || asksForLogs(given, "TF_LOG_PROVIDER") {
+		return env
+	}
+	// Providers log at trace level by default, which costs more than the calls themselves.
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK", "TF_LOG_SDK_HELPER_SCHEMA", "TF_LOG_SDK_MUX", ownLogSetting(path)} {
+		if name != "" && lookup(given, name) == "" {
+			env = append(env, name+"=off")
+		}
+	}
+	return env
+}
+
+func asksForLogs(env []string, name string) bool {
+	level := lookup(env, name)
+	return level != "" && !strings.EqualFold(level, "off")
+}
+
+// ownLogSetting names the variable for the log of the provider's own code, going
+// by the conventional file name, terraform-provider-NAME_VERSION.
+func ownLogSetting(path string) string {
+	name, conventional := strings.CutPrefix(strings.TrimSuffix(filepath.Base(path), ".exe"), "terraform-provider-")
+	if !conventional {
+		return ""
+	}
+	name, _, _ = strings.Cut(name, "_")
+	return "TF_LOG_PROVIDER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// lookup takes the last setting, as a new process does.
+func lookup(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// socketParent picks the folder in which to make a private one for the socket,
+// whose whole path may have only about 100 bytes.
+func socketParent(env []string) string {
+	const longest = 60
+	if runtime.GOOS == "windows" {
+		return os.TempDir()
+	}
+	for _, dir := range []string{lookup(env, "TMPDIR"), os.TempDir()} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && len(dir) <= longest {
+			return filepath.Clean(dir)
+		}
+	}
+	return "/tmp"
+}
