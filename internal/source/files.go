@@ -70,3 +70,21 @@ func Cause(err error) error {
 	}
 	return err
 }
+
+// Real is the name of a directory once links have been followed, so that ".."
+// from there means what it means to the operating system.
+func Real(files Files, dir string) string {
+	d, ok := files.(Dir)
+	if !ok {
+		return dir
+	}
+	root, rootErr := filepath.EvalSymlinks(string(d))
+	target, err := filepath.EvalSymlinks(d.locate(dir))
+	if err != nil || rootErr != nil || target == filepath.Join(root, dir) {
+		return dir
+	}
+	if relative, err := filepath.Rel(root, target); err == nil && !filepath.IsAbs(dir) {
+		target = relative
+	}
+	return filepath.ToSlash(target)
+}

@@ -50,10 +50,16 @@ func ParseJSON(name string, text []byte) (hcl.Body, hcl.Diagnostics) {
 
 // ParseExpression reads one expression, such as the value of a -var flag.
 func ParseExpression(name string, text []byte) (hcl.Expression, hcl.Diagnostics) {
+	return ParseExpressionAt(name, text, hcl.InitialPos)
+}
+
+// ParseExpressionAt is ParseExpression for text that starts somewhere inside a file.
+func ParseExpressionAt(name string, text []byte, start hcl.Pos) (hcl.Expression, hcl.Diagnostics) {
 	if diags := checkText(name, text, modeList); diags != nil {
+		diags[0].Subject = &hcl.Range{Filename: name, Start: start, End: start}
 		return nil, diags
 	}
-	return hclsyntax.ParseExpression(closeHeredoc(text), name, hcl.InitialPos)
+	return hclsyntax.ParseExpression(closeHeredoc(text), name, start)
 }
 
 // CheckTemplate refuses a template that is past the limits of this package.
