@@ -1,0 +1,49 @@
+package funcs
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+)
+
+func textTest(second string, test func(s, part string) bool) function.Function {
+	return fixed(cty.Bool, func(args []cty.Value) (cty.Value, error) {
+		return cty.BoolVal(test(args[0].AsString(), args[1].AsString())), nil
+	}, text("str"), text(second))
+}
+
+// startsWithFunc can answer for an unknown string whose beginning is known.
+func startsWithFunc() function.Function {
+	str := text("str")
+	str.AllowUnknown = true
+	return fixed(cty.Bool, func(args []cty.Value) (cty.Value, error) {
+		prefix := args[1].AsString()
+		if args[0].IsKnown() {
+			return cty.BoolVal(strings.HasPrefix(args[0].AsString(), prefix)), nil
+		}
+		if beginning := args[0].Range().StringPrefix(); len(beginning) >= len(prefix) {
+			return cty.BoolVal(strings.HasPrefix(beginning, prefix)), nil
+		}
+		return cty.UnknownVal(cty.Bool), nil
+	}, str, text("prefix"))
+}
+
+func replace(args []cty.Value) (cty.Value, error) {
+	s, old, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
+	if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
+		if err := limitBytes(float64(strings.Count(s, old)) * float64(len(replacement))); err != nil {
+			return cty.NilVal, err
+		}
+		return cty.StringVal(strings.ReplaceAll(s, old, replacement)), nil
+	}
+	pattern, err := regexp.Compile(old[1 : len(old)-1])
+	if err == nil {
+		err = limitReplacements(pattern, s, replacement)
+	}
+	if err != nil {
+		return cty.NilVal, err
+	}
+	return cty.StringVal(pattern.ReplaceAllString(s, replacement)), nil
+}

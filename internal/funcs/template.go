@@ -1,0 +1,167 @@
+package funcs
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam-iac/loam/internal/source"
+)
+
+// A rendering is one outermost template call, with all that it includes.
+type rendering struct {
+	options   Options
+	functions *hcl.EvalContext
+	parsed    map[string]hclsyntax.Expression // by source text
+	active    map[string]int                  // calls under way, by source text
+	depth     int
+	// The number and size of the calls that templates made to themselves.
+	recursiveCalls, recursiveBytes int
+	// refusal ends the whole rendering, even if try swallows it on the way out.
+	refusal error
+}
+
+func newRendering(o Options, table map[string]function.Function) *rendering {
+	r := &rendering{options: o, parsed: map[string]hclsyntax.Expression{}, active: map[string]int{}}
+	r.functions = (&hcl.EvalContext{Functions: table}).NewChild()
+	r.functions.Functions = o.templateFunctions(func() *rendering { return r })
+	return r
+}
+
+func (o Options) templateFunctions(current func() *rendering) map[string]function.Function {
+	define := func(first string, b body) function.Function {
+		return guard(function.New(&function.Spec{
+			Params: []function.Parameter{text(first), anything("vars")},
+			Type:   function.StaticReturnType(cty.DynamicPseudoType),
+			Impl:   b.impl,
+		}))
+	}
+	table := map[string]function.Function{
+		"templatefile": define("path", func(args []cty.Value) (cty.Value, error) {
+			content, err := o.read(args[0].AsString())
+			if err != nil {
+				return cty.NilVal, err
+			}
+			return current().render(args[0].AsString(), content, args[1])
+		}),
+		"templatestring": define("data", func(args []cty.Value) (cty.Value, error) {
+			return current().render("<template>", args[0].AsString(), args[1])
+		}),
+	}
+	for name, f := range maps.Clone(table) {
+		table[corePrefix+name] = f
+	}
+	return table
+}
+
+func (r *rendering) render(name, content string, vars cty.Value) (cty.Value, error) {
+	recursive := r.active[content] > 0
+	if recursive {
+		r.recursiveCalls++
+		r.recursiveBytes += len(content) + weight(vars)
+	}
+	if err := r.checkLimits(); err != nil {
+		return cty.NilVal, err
+	}
+	template, err := r.parse(name, content)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	ctx := r.functions.NewChild()
+	if ctx.Variables, err = templateVariables(template, vars); err != nil {
+		return cty.NilVal, function.NewArgError(1, err)
+	}
+	r.depth++
+	r.active[content]++
+	result, diags := template.Value(ctx)
+	r.active[content]--
+	r.depth--
+	if recursive {
+		r.recursiveBytes += weight(result)
+	}
+	if err := r.checkLimits(); err != nil {
+		return cty.NilVal, err
+	}
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	return result, nil
+}
+
+func (r *rendering) checkLimits() error {
+	const wayOut = "a template that includes itself needs a condition that stops it"
+	switch {
+	case r.refusal != nil:
+	case r.depth >= maxTemplateDepth:
+		r.refusal = pastLimit("the depth of templates within templates", maxTemplateDepth, wayOut)
+	case r.recursiveCalls > maxRecursiveCalls:
+		r.refusal = pastLimit("the number of times that templates include themselves", maxRecursiveCalls, wayOut)
+	case r.recursiveBytes > maxGeneratedBytes/4:
+		r.refusal = pastLimit("the number of bytes that templates pass to themselves", maxGeneratedBytes/4, wayOut)
+	}
+	return r.refusal
+}
+
+// weight is roughly the memory that a value takes to work on.
+func weight(v cty.Value) (bytes int) {
+	for _, part := range cty.DeepValues(v) {
+		bytes += 256
+		if part.Type() == cty.String {
+			bytes += len(knownText(part))
+		}
+	}
+	return bytes
+}
+
+func (r *rendering) parse(name, content string) (hclsyntax.Expression, error) {
+	if template, ok := r.parsed[content]; ok {
+		return template, nil
+	}
+	if diags := source.CheckTemplate(name, []byte(content)); diags.HasErrors() {
+		return nil, diags
+	}
+	template, diags := hclsyntax.ParseTemplate([]byte(content), name, hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	if r.options.Extra != nil {
+		diags = hclsyntax.VisitAll(template, r.findProviderFunction)
+	}
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	r.parsed[content] = template
+	return template, nil
+}
+
+func (r *rendering) findProviderFunction(node hclsyntax.Node) hcl.Diagnostics {
+	if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && strings.HasPrefix(call.Name, "provider::") {
+		if f, ok := r.options.Extra(call.Name); ok {
+			r.functions.Functions[call.Name] = f
+		}
+	}
+	return nil
+}
+
+func templateVariables(template hclsyntax.Expression, vars cty.Value) (map[string]cty.Value, error) {
+	if !isMapping(vars.Type()) {
+		return nil, fmt.Errorf("must be a map or an object, not %s", vars.Type().FriendlyName())
+	}
+	variables := vars.AsValueMap()
+	for name := range variables {
+		if !hclsyntax.ValidIdentifier(name) {
+			return nil, fmt.Errorf("%q cannot name a variable; start with a letter, and use only letters, digits, _ and -", name)
+		}
+	}
+	for _, reference := range template.Variables() {
+		if _, ok := variables[reference.RootName()]; !ok {
+			return nil, fmt.Errorf("add the key %q, which the template uses at %s", reference.RootName(), reference.SourceRange())
+		}
+	}
+	return variables, nil
+}

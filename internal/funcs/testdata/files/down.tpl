@@ -1,0 +1,1 @@
+%{ if n > 0 }${n}${templatefile("down.tpl", { n = n - 1 })}%{ endif }
