@@ -1,0 +1,135 @@
+package jsonplan
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// Plan returns the document for a plan, without a last line break.
+func Plan(p *plan.Plan, options Options) ([]byte, error) {
+	w := newWriter(options)
+	w.braces("{}", func() {
+		w.key("format_version").text("1.2")
+		w.key("terraform_version").text(w.Version)
+		w.optional("variables", "{}", func() { w.variables(p) })
+		w.key("planned_values").braces("{}", func() {
+			w.optional("outputs", "{}", func() { w.plannedOutputs(p.Outputs) })
+			w.key("root_module").plannedResources(p.Changes)
+		})
+		w.changes("resource_drift", p.Drift, func(c *plan.Change) bool { return c.Action != plan.NoOp || p.Mode == plan.RefreshOnly })
+		w.changes("resource_changes", p.Changes, func(c *plan.Change) bool { return c.Addr.Mode == addr.Managed || c.Action != plan.Delete })
+		w.optional("output_changes", "{}", func() {
+			for _, c := range p.Outputs {
+				w.key(c.Name).braces("{}", func() { w.outputChange(c) })
+			}
+		})
+		if prior := priorState(p); !isEmpty(prior) {
+			w.key("prior_state").state(prior)
+		}
+		if len(w.Configuration) > 0 {
+			w.key("configuration").raw(w.Configuration)
+		}
+		w.optional("relevant_attributes", "[]", func() { w.relevant(p.Relevant) })
+		w.checks(p.Checks)
+		w.key("timestamp").text(p.Time.UTC().Format(time.RFC3339))
+		w.key("errored").flag(p.Errored)
+	})
+	return w.result()
+}
+
+// variables writes the plan's values. An ephemeral variable has none there,
+// and is listed with its default, if it has one.
+func (w *writer) variables(p *plan.Plan) {
+	var configuration struct {
+		Root struct {
+			Variables map[string]struct{ Default json.RawMessage }
+		} `json:"root_module"`
+	}
+	if len(w.Configuration) > 0 {
+		w.fail(json.Unmarshal(w.Configuration, &configuration))
+	}
+	values := map[string][]byte{}
+	for name, variable := range configuration.Root.Variables {
+		if variable.Default != nil {
+			values[name] = variable.Default
+		}
+	}
+	for name, value := range p.Variables {
+		w.split(value, nil)
+		values[name] = slices.Clone(w.views[known])
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		w.key(name).braces("{}", func() { w.key("value").raw(values[name]) })
+	}
+}
+
+func (w *writer) plannedOutputs(changes []*plan.OutputChange) {
+	for _, c := range changes {
+		if c.Action == plan.Delete {
+			continue
+		}
+		w.key(c.Name).braces("{}", func() {
+			w.key("sensitive").flag(c.BeforeSensitive || c.AfterSensitive)
+			if c.After.IsWhollyKnown() {
+				w.key("type").typeOf(c.After)
+				w.key("value").value(c.After)
+			}
+		})
+	}
+}
+
+func (w *writer) plannedResources(changes []*plan.Change) {
+	tree := modules[*plan.Change]{}
+	for _, c := range changes {
+		if c.Action != plan.Delete && c.Deposed == "" {
+			tree.add(c.Addr.Module, c)
+		}
+	}
+	tree.write(w, "", func(changes []*plan.Change) {
+		for _, c := range changes {
+			w.braces("{}", func() {
+				described := w.schemaOf(c.Provider.Provider, c.Addr)
+				w.key("address").text(c.Addr.String())
+				w.identify(c.Addr, c.Provider.Provider)
+				w.key("schema_version").number(described.Version)
+				w.split(c.After, described.Block)
+				w.attributes(marked)
+			})
+		}
+	})
+}
+
+// priorState is the state as the format shows it: without check results, and
+// already with each new output that the plan knows in full.
+func priorState(p *plan.Plan) *state.State {
+	prior := state.New()
+	if p.Prior != nil {
+		prior.Resources = p.Prior.Resources
+		maps.Copy(prior.Outputs, p.Prior.Outputs)
+	}
+	for _, c := range p.Outputs {
+		switch {
+		case c.Action == plan.Delete || !c.After.IsWhollyKnown():
+		case c.After.IsNull():
+			delete(prior.Outputs, c.Name)
+		default:
+			prior.Outputs[c.Name] = state.Output{Value: c.After, Sensitive: c.AfterSensitive, Deprecated: prior.Outputs[c.Name].Deprecated}
+		}
+	}
+	return prior
+}
+
+func (w *writer) relevant(attributes []plan.Attribute) {
+	for _, attribute := range attributes {
+		w.braces("{}", func() {
+			w.key("resource").text(attribute.Addr.String())
+			w.key("attribute").path(attribute.Path)
+		})
+	}
+}

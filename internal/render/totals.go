@@ -1,0 +1,70 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/loam-iac/loam"
+)
+
+// totals counts changes, with the fields of the change_summary message.
+type totals struct {
+	Add       int    `json:"add"`
+	Change    int    `json:"change"`
+	Import    int    `json:"import"`
+	Remove    int    `json:"remove"`
+	Forget    int    `json:"forget"`
+	Operation string `json:"operation"`
+}
+
+func plannedTotals(p *loam.Plan) totals {
+	t := totals{Operation: "plan"}
+	for i := range p.Changes {
+		c := &p.Changes[i]
+		if c.Import != nil {
+			t.Import++
+		}
+		switch {
+		case c.Mode != loam.Managed:
+		case c.Action.IsReplace():
+			t.Add++
+			t.Remove++
+		case c.Action == loam.Create:
+			t.Add++
+		case c.Action == loam.Update:
+			t.Change++
+		case c.Action == loam.Delete:
+			t.Remove++
+		case c.Action == loam.Forget:
+			t.Forget++
+		}
+	}
+	return t
+}
+
+func appliedTotals(r *loam.Result, destroy bool) totals {
+	t := totals{Add: r.Added, Change: r.Changed, Import: r.Imported, Remove: r.Destroyed, Forget: r.Forgotten, Operation: "apply"}
+	if destroy {
+		t.Operation = "destroy"
+	}
+	return t
+}
+
+// String is the summary line. Scripts match its exact wording.
+func (t totals) String() string {
+	switch t.Operation {
+	case "plan":
+		return fmt.Sprintf("Plan: %s%d to add, %d to change, %d to destroy%s.",
+			ifAny("%d to import, ", t.Import), t.Add, t.Change, t.Remove, ifAny(", %d to forget", t.Forget))
+	case "destroy":
+		return fmt.Sprintf("Destroy complete! Resources: %d destroyed%s.", t.Remove, ifAny(", %d forgotten", t.Forget))
+	}
+	return fmt.Sprintf("Apply complete! Resources: %s%d added, %d changed, %d destroyed%s.",
+		ifAny("%d imported, ", t.Import), t.Add, t.Change, t.Remove, ifAny(", %d forgotten", t.Forget))
+}
+
+func ifAny(format string, count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(format, count)
+}
