@@ -5,6 +5,7 @@ package install
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -38,7 +39,7 @@ type Project struct {
 	options    Options
 	cacheDir   string
 	settings   settings
-	reattached map[addr.Provider]Reattach
+	reattached map[addr.Provider]json.RawMessage
 	locks      lockFile
 }
 

@@ -20,33 +20,32 @@ func predecessors(statements []*statement, ends *index) []map[int]bool {
 		s.position, before[i] = i, map[int]bool{}
 	}
 	for _, inner := range statements {
-		precedes, follows := map[*statement]bool{}, map[*statement]bool{}
 		for _, e := range []end{{inner, true}, {inner, false}} {
-			p := e.pattern()
-			for _, outer := range ends.overlapping(p) {
-				q := outer.pattern()
-				inside := len(q) < len(p) || q.last().all && !p.last().all
-				chained := !inside && q.last().all == p.last().all && outer.isSource && !e.isSource
-				switch {
-				case outer.statement == inner:
-				case chained || inside && outer.isSource:
-					precedes[outer.statement] = true
-				case inside:
-					follows[outer.statement] = true
+			for outer, follows := range related(e, ends) {
+				if follows {
+					before[inner.position][outer.position] = true
+				} else {
+					before[outer.position][inner.position] = true
 				}
-			}
-		}
-		for outer := range follows {
-			before[inner.position][outer.position] = true
-		}
-		for outer := range precedes {
-			// A statement inside a module is in both ends of a change to the module's key.
-			if !follows[outer] || !outer.rekeys() {
-				before[outer.position][inner.position] = true
 			}
 		}
 	}
 	return before
+}
+
+// related finds the statements that bear on one end of another, and whether that other follows them.
+func related(e end, ends *index) map[*statement]bool {
+	follows, p := map[*statement]bool{}, e.pattern()
+	for _, outer := range ends.around(p) {
+		q := outer.pattern()
+		inside := len(q) < len(p) || q.last().all && !p.last().all
+		chained := q.last().all == p.last().all && outer.isSource && !e.isSource
+		if outer.statement != e.statement && (inside || chained) {
+			// A block inside a module lies in both ends of a change to the module's key, and follows it.
+			follows[outer.statement] = follows[outer.statement] || !outer.isSource
+		}
+	}
+	return follows
 }
 
 // ordered sorts the statements so that each follows its predecessors.

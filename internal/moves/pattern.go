@@ -103,21 +103,47 @@ func (x *index) add(s *statement) {
 	}
 }
 
-// overlapping lists the ends that share an address with p, or with a module that p lies in.
-func (x *index) overlapping(p pattern) []end {
+// overlapping lists the entries that share an address with p. With enclosing,
+// it adds those of the modules that p lies in.
+func (x *index) overlapping(p pattern, enclosing bool) []*index {
 	if x == nil {
 		return nil
 	}
-	found := slices.Clone(x.ends)
 	if len(p) == 0 {
-		return found
+		return []*index{x}
+	}
+	var found []*index
+	if enclosing {
+		found = append(found, x)
 	}
 	children := x.children[p[0].name]
 	if !p[0].all {
-		return slices.Concat(found, children[p[0]].overlapping(p[1:]), children[step{name: p[0].name, all: true}].overlapping(p[1:]))
+		open := children[step{name: p[0].name, all: true}]
+		return slices.Concat(found, children[p[0]].overlapping(p[1:], enclosing), open.overlapping(p[1:], enclosing))
 	}
 	for _, child := range children {
-		found = append(found, child.overlapping(p[1:])...)
+		found = append(found, child.overlapping(p[1:], enclosing)...)
 	}
 	return found
+}
+
+// mentions reports whether an end names p or, if p is a module, a resource of its own.
+func (x *index) mentions(p pattern) bool {
+	return slices.ContainsFunc(x.overlapping(p, false), func(entry *index) bool {
+		for child := range entry.children {
+			if child.call == "" {
+				return true
+			}
+		}
+		return len(entry.ends) > 0
+	})
+}
+
+// around lists the ends that share an address with p, or with a module that p lies in.
+func (x *index) around(p pattern) []end {
+	var ends []end
+	for _, entry := range x.overlapping(p, true) {
+		ends = append(ends, entry.ends...)
+	}
+	return ends
 }

@@ -22,11 +22,6 @@ type statement struct {
 // whole reports whether all instances move and keep their keys.
 func (s *statement) whole() bool { return s.from.last().all }
 
-// rekeys reports whether only keys change.
-func (s *statement) rekeys() bool {
-	return slices.EqualFunc(s.from, s.to, func(a, b step) bool { return a.name == b.name })
-}
-
 // written lists the moved blocks of a module and those below it.
 func written(tree *config.Tree, list []*statement) []*statement {
 	for _, block := range tree.Module.Moved {
@@ -61,16 +56,13 @@ func impliedKeys(r config.Repetition) (from, to addr.Key, ok bool) {
 // implied lists the moves that count brings about, except for what a moved block speaks of.
 func implied(root *config.Tree, s *state.State, blocks *index) []*statement {
 	found := map[impliedMove]bool{}
-	mentioned := func(p pattern) bool {
-		return slices.ContainsFunc(blocks.overlapping(p), func(e end) bool { return len(e.pattern()) == len(p) })
-	}
 	trees := map[addr.ModuleInstance]*config.Tree{"": root}
 	for address, stored := range s.Resources {
 		tree, seen := trees[address.Module]
 		if !seen {
 			tree = root.Descend(address.Module.Module())
 			if trees[address.Module] = tree; tree != nil {
-				if move, ok := impliedOfCall(tree, address.Module, mentioned); ok {
+				if move, ok := impliedOfCall(tree, address.Module, blocks); ok {
 					found[move] = true
 				}
 			}
@@ -79,7 +71,7 @@ func implied(root *config.Tree, s *state.State, blocks *index) []*statement {
 			continue
 		}
 		from, to, ok := impliedKeys(tree.Module.Resources[address.Resource].Repetition)
-		if ok && !stored.Instances[from].IsEmpty() && !mentioned(pattern{}.extend(addr.Target{Module: address.Module, Resource: address.Resource}, true)) {
+		if ok && !stored.Instances[from].IsEmpty() && !blocks.mentions(pattern{}.extend(addr.Target{Module: address.Module, Resource: address.Resource}, true)) {
 			found[impliedMove{tree.Path, name{resource: address.Resource}, from, to}] = true
 		}
 	}
@@ -94,12 +86,12 @@ func implied(root *config.Tree, s *state.State, blocks *index) []*statement {
 }
 
 // impliedOfCall is asked, as in OpenTofu, only about instances that have resources of their own.
-func impliedOfCall(tree *config.Tree, module addr.ModuleInstance, mentioned func(pattern) bool) (impliedMove, bool) {
+func impliedOfCall(tree *config.Tree, module addr.ModuleInstance, blocks *index) (impliedMove, bool) {
 	from, to, ok := impliedKeys(tree.Call.Repetition)
 	if !ok || !strings.HasSuffix(string(module), "."+tree.Call.Name+from.String()) {
 		return impliedMove{}, false
 	}
-	return impliedMove{tree.Parent.Path, name{call: tree.Call.Name}, from, to}, !mentioned(pattern{}.extend(addr.Target{Module: module}, false))
+	return impliedMove{tree.Parent.Path, name{call: tree.Call.Name}, from, to}, !blocks.mentions(pattern{}.extend(addr.Target{Module: module}, false))
 }
 
 func (m impliedMove) compare(other impliedMove) int {

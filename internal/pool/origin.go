@@ -1,0 +1,89 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/cache"
+	"github.com/loam-iac/loam/internal/install"
+	"github.com/loam-iac/loam/provider"
+)
+
+// origin is where a provider's processes come from: a binary, or a running endpoint.
+type origin struct {
+	path     string
+	endpoint *provider.Endpoint
+	cached   cache.Entry
+	// schemas is nil until the cache or the first process has given them.
+	schemas atomic.Pointer[provider.Schemas]
+}
+
+func findOrigin(source addr.Provider, options Options) (*origin, error) {
+	running, err := install.Reattached(options.Env)
+	if err != nil {
+		return nil, err
+	}
+	if text, ok := running[source]; ok {
+		o := &origin{endpoint: new(provider.Endpoint)}
+		if err := json.Unmarshal(text, o.endpoint); err != nil {
+			return nil, fmt.Errorf("the entry for %s in TF_REATTACH_PROVIDERS is not valid: %w", source, err)
+		}
+		return o, nil
+	}
+	if options.Locate == nil {
+		return nil, fmt.Errorf("provider %s is not installed; run `loam init`", source)
+	}
+	o := &origin{}
+	if o.path, err = options.Locate(source); err != nil {
+		return nil, err
+	}
+	if !isScript(o.path) {
+		o.cached = cache.Open(options.CacheDir, "schemas", o.path, o.path)
+	}
+	if data, ok := o.cached.Load(); ok {
+		// An entry in another version's format is a miss.
+		if schemas, err := provider.ParseSchemas(data); err == nil {
+			o.schemas.Store(schemas)
+		}
+	}
+	return o, nil
+}
+
+// isScript tells a wrapper, whose schemas may change while it stays the same.
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	var start [2]byte
+	_, err = io.ReadFull(file, start[:])
+	return errors.Join(err, file.Close()) == nil && string(start[:]) == "#!"
+}
+
+func (o *origin) start(ctx context.Context, options Options) (client *provider.Client, err error) {
+	settings := provider.Options{Env: options.Env, Dir: options.Dir, Log: options.Log, Schemas: o.schemas.Load()}
+	if o.endpoint != nil {
+		client, err = provider.Attach(ctx, *o.endpoint, settings)
+	} else {
+		client, err = provider.Launch(ctx, o.path, settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	schemas, err := client.Schemas(ctx)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	if o.schemas.CompareAndSwap(nil, schemas) {
+		if data, err := schemas.MarshalBinary(); err == nil {
+			o.cached.Store(data)
+		}
+	}
+	return client, nil
+}
