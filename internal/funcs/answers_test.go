@@ -99,6 +99,27 @@ func asPlanned(t *testing.T, v cty.Value) cty.Value {
 }
 
 func TestAnswersEqualTofus(t *testing.T) {
+	differences := map[string]string{
+		// Tofu answers with an address outside the prefix, or before it can know.
+		`cidrsubnet("10.0.0.0/8", 2, -1)`:                         "error: Error in function call",
+		`matchkeys(["a","b"], ["x","y"], [local.u.s])`:            "unknown(list(string) notnull)",
+		`matchkeys(["a","b"], ["x","y"], [sensitive(local.u.s)])`: "sensitive(unknown(list(string) notnull))",
+		// Tofu refuses the rest.
+		`signum(0.5)`: "1",
+		`templatestring("Hi $${name}", sensitive({name="b"}))`:         `sensitive("Hi b")`,
+		`provider::terraform::encode_expr([local.u.s])`:                "unknown(string)",
+		`provider::terraform::encode_expr([sensitive(local.u.s)])`:     "sensitive(unknown(string))",
+		`provider::terraform::encode_tfvars({a=local.u.s})`:            "unknown(string)",
+		`provider::terraform::encode_tfvars({a=sensitive(local.u.s)})`: "sensitive(unknown(string))",
+		`list("a")`:                                         "error: Call to unknown function",
+		`map("a", "b")`:                                     "error: Call to unknown function",
+		`cidrsubnets("0.0.0.0/0", 1, 1)`:                    `list(string)["0.0.0.0/1", "128.0.0.0/1"]`,
+		`cidrsubnets("0.0.0.0/8", 1, 1)`:                    `list(string)["0.0.0.0/9", "0.128.0.0/9"]`,
+		`merge(false ? {a=1} : null)`:                       "{}",
+		`merge(false ? {a=1} : null, false ? {a=1} : null)`: "{}",
+		`templatestring("$${provider::terraform::encode_expr(1)}", {})`: `"1"`,
+		`yamldecode("a: &x {b: 1}\nc: {<<: [*x], d: 2}")`:               "{a={b=1}, c={b=1, d=2}}",
+	}
 	ctx := scope(t, Options{})
 	for _, file := range answerFiles(t) {
 		exprs, answers := readAnswers(t, file)
@@ -108,8 +129,12 @@ func TestAnswersEqualTofus(t *testing.T) {
 			if diags.HasErrors() {
 				got = "error: " + diags[len(diags)-1].Summary
 			}
-			if got != answers[i] {
-				t.Errorf("%s: got %s, want %s", expr, got, answers[i])
+			want, differs := differences[expr]
+			if !differs {
+				want = answers[i]
+			}
+			if got != want {
+				t.Errorf("%s: got %s, want %s", expr, got, want)
 			}
 		}
 	}

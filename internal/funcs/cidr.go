@@ -74,7 +74,7 @@ func cidrSubnet(args []cty.Value) (cty.Value, error) {
 	if err := errors.Join(prefixErr, bitsErr, numberErr); err != nil {
 		return cty.NilVal, err
 	}
-	if bits < 0 || bits > 8*net.IPv6len {
+	if bits < -8*net.IPv6len || bits > 8*net.IPv6len {
 		return cty.NilVal, fmt.Errorf("a prefix cannot be extended by %d bits", bits)
 	}
 	subnet, err := cidr.SubnetBig(network, bits, n)
@@ -111,7 +111,7 @@ func cidrSubnets(args []cty.Value) (cty.Value, error) {
 		size := new(big.Int).Lsh(big.NewInt(1), hostBits)
 		n := new(big.Int).Add(used, size)
 		n.Sub(n, big.NewInt(1)).Rsh(n, hostBits)
-		subnet, err := cidr.SubnetBig(network, bits, n)
+		subnet, err := cidr.SubnetBig(network, bits, new(big.Int).Set(n)) // it changes its argument
 		if err != nil {
 			return cty.NilVal, function.NewArgErrorf(i, "%s has no room left for a /%d subnet", network, prefixBits+bits)
 		}

@@ -39,10 +39,19 @@ func sameTypeFunc(b body, params ...function.Parameter) function.Function {
 
 // textFunc defines a guarded function from one string to another.
 func textFunc(name string, f func(string) (string, error)) function.Function {
-	return guard(fixed(cty.String, func(args []cty.Value) (cty.Value, error) {
+	return guard(fixed(cty.String, onText(f), text(name)))
+}
+
+func onText(f func(string) (string, error)) body {
+	return func(args []cty.Value) (cty.Value, error) {
 		s, err := f(args[0].AsString())
 		return cty.StringVal(s), err
-	}, text(name)))
+	}
+}
+
+// unrefined is fixed without the promise that an unknown result is not null.
+func unrefined(result cty.Type, b body, params ...function.Parameter) function.Function {
+	return function.New(&function.Spec{Params: params, Type: function.StaticReturnType(result), Impl: b.impl})
 }
 
 func infallible(f func(string) string) func(string) (string, error) {

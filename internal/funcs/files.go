@@ -93,7 +93,7 @@ func (o Options) fileExists(args []cty.Value) (cty.Value, error) {
 	case err != nil:
 		return cty.NilVal, err
 	case !info.Mode().IsRegular():
-		return cty.NilVal, function.NewArgErrorf(0, "%q is a directory or a special file, not a regular file", args[0].AsString())
+		return cty.NilVal, fmt.Errorf("%q is a directory or a special file, not a regular file", args[0].AsString())
 	}
 	return cty.True, nil
 }

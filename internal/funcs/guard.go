@@ -106,3 +106,15 @@ func presentable(err error, args []cty.Value) error {
 func holdsSecret(v cty.Value) bool {
 	return marks.Contains(v, marks.Sensitive) || marks.Contains(v, marks.Ephemeral)
 }
+
+// guardLate is guard for the functions that OpenTofu has pass on their
+// arguments' marks only once all the arguments are known.
+func guardLate(f function.Function) function.Function {
+	return guard(f, func(args []cty.Value) (cty.Value, error) {
+		if !slices.ContainsFunc(args, func(arg cty.Value) bool { return !arg.IsKnown() }) {
+			return cty.NilVal, nil
+		}
+		bare, _ := cty.TupleVal(args).UnmarkDeep()
+		return f.Call(bare.AsValueSlice())
+	})
+}

@@ -71,17 +71,23 @@ func matchKeys(args []cty.Value) (cty.Value, error) {
 	if err := errors.Join(keysErr, searchErr); err != nil {
 		return cty.NilVal, err
 	}
-	if search.LengthInt() > 0 && !cty.TupleVal(args).IsWhollyKnown() {
+	if search.LengthInt() > 0 && (!values.IsWhollyKnown() || !keys.IsWhollyKnown()) {
 		return cty.UnknownVal(values.Type()), nil
 	}
-	wanted := fastcty.NewSet()
+	// The search goes in order, and cannot see past an unknown element.
+	wanted, complete := fastcty.NewSet(), true
 	for _, key := range search.Elements() {
+		if complete = key.IsWhollyKnown(); !complete {
+			break
+		}
 		wanted.Add(key)
 	}
 	var matched []cty.Value
 	for i, key := range keys.Elements() {
 		if key.IsWhollyKnown() && wanted.Has(key) {
 			matched = append(matched, values.Index(i))
+		} else if !complete {
+			return cty.UnknownVal(values.Type()), nil
 		}
 	}
 	return listOf(values.Type().ElementType(), matched), nil
@@ -145,4 +151,12 @@ func lengthFunc() function.Function {
 	value := anything("value")
 	value.AllowUnknown, value.AllowDynamicType, value.AllowMarked = true, true, true
 	return fixed(cty.Number, length, value)
+}
+
+// refuseNullValue keeps contains from searching for null, which cty allows and OpenTofu does not.
+func refuseNullValue(args []cty.Value) (cty.Value, error) {
+	if args[1].IsNull() && args[0].Type() != cty.DynamicPseudoType {
+		return cty.NilVal, function.NewArgErrorf(1, "argument must not be null")
+	}
+	return cty.NilVal, nil
 }

@@ -50,8 +50,6 @@ func lookup(args []cty.Value, result cty.Type) (found cty.Value, err error) {
 	mapping, _ := args[0].Unmark()
 	key, _ := args[1].Unmark()
 	switch t := mapping.Type(); {
-	case !mapping.IsWhollyKnown():
-		found = cty.UnknownVal(result)
 	case t.IsObjectType() && t.HasAttribute(key.AsString()):
 		found = mapping.GetAttr(key.AsString())
 	case t.IsMapType() && mapping.HasIndex(key).True():
@@ -71,11 +69,11 @@ func transpose(args []cty.Value) (cty.Value, error) {
 	keysByValue := map[string][]cty.Value{}
 	for key, list := range args[0].Elements() {
 		if list.IsNull() {
-			return cty.NilVal, fmt.Errorf("the list under %q is null; use an empty list", key.AsString())
+			return cty.NilVal, function.NewArgErrorf(0, "the list under %q is null; use an empty list", key.AsString())
 		}
 		for _, v := range list.Elements() {
 			if v.IsNull() {
-				return cty.NilVal, fmt.Errorf("the list under %q holds a null; remove it with compact", key.AsString())
+				return cty.NilVal, function.NewArgErrorf(0, "the list under %q holds a null; remove it with compact", key.AsString())
 			}
 			keysByValue[v.AsString()] = append(keysByValue[v.AsString()], key)
 		}

@@ -8,10 +8,12 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 )
 
-func textTest(second string, test func(s, part string) bool) function.Function {
-	return fixed(cty.Bool, func(args []cty.Value) (cty.Value, error) {
-		return cty.BoolVal(test(args[0].AsString(), args[1].AsString())), nil
-	}, text("str"), text(second))
+func endsWith(args []cty.Value) (cty.Value, error) {
+	return cty.BoolVal(strings.HasSuffix(args[0].AsString(), args[1].AsString())), nil
+}
+
+func strContains(args []cty.Value) (cty.Value, error) {
+	return cty.BoolVal(strings.Contains(args[0].AsString(), args[1].AsString())), nil
 }
 
 // startsWithFunc can answer for an unknown string whose beginning is known.

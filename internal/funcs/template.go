@@ -34,24 +34,25 @@ func newRendering(o Options, table map[string]function.Function) *rendering {
 }
 
 func (o Options) templateFunctions(current func() *rendering) map[string]function.Function {
-	define := func(first string, b body) function.Function {
-		return guard(function.New(&function.Spec{
-			Params: []function.Parameter{text(first), anything("vars")},
-			Type:   function.StaticReturnType(cty.DynamicPseudoType),
-			Impl:   b.impl,
-		}))
-	}
+	path, data, markedVars := text("path"), text("data"), anything("vars")
+	path.AllowMarked, data.AllowMarked, markedVars.AllowMarked = true, true, true
+	// A mark anywhere in the variables covers all that templatefile returns,
+	// while templatestring passes on only the marks of those it uses.
 	table := map[string]function.Function{
-		"templatefile": define("path", func(args []cty.Value) (cty.Value, error) {
-			content, err := o.read(args[0].AsString())
+		"templatefile": guard(unrefined(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+			name := knownText(args[0])
+			content, err := o.read(name)
 			if err != nil {
 				return cty.NilVal, err
 			}
-			return current().render(args[0].AsString(), content, args[1])
-		}),
-		"templatestring": define("data", func(args []cty.Value) (cty.Value, error) {
-			return current().render("<template>", args[0].AsString(), args[1])
-		}),
+			result, err := current().render(name, content, args[1])
+			return result.WithSameMarks(args[0]), err
+		}, path, anything("vars"))),
+		"templatestring": guard(unrefined(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+			vars, _ := args[1].Unmark()
+			result, err := current().render("<template>", knownText(args[0]), vars)
+			return result.WithSameMarks(args...), err
+		}, data, markedVars)),
 	}
 	for name, f := range maps.Clone(table) {
 		table[corePrefix+name] = f
@@ -101,8 +102,8 @@ func (r *rendering) checkLimits() error {
 		r.refusal = pastLimit("the depth of templates within templates", maxTemplateDepth, wayOut)
 	case r.recursiveCalls > maxRecursiveCalls:
 		r.refusal = pastLimit("the number of times that templates include themselves", maxRecursiveCalls, wayOut)
-	case r.recursiveBytes > maxGeneratedBytes/4:
-		r.refusal = pastLimit("the number of bytes that templates pass to themselves", maxGeneratedBytes/4, wayOut)
+	case r.recursiveBytes > maxRecursiveBytes:
+		r.refusal = pastLimit("the number of bytes that templates pass to themselves", maxRecursiveBytes, wayOut)
 	}
 	return r.refusal
 }

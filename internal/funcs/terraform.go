@@ -15,16 +15,12 @@ import (
 // Terraform returns the functions of the built-in provider, by their short names.
 func Terraform() map[string]function.Function {
 	define := func(result cty.Type, b body, p function.Parameter) function.Function {
-		return guard(function.New(&function.Spec{
-			Params: []function.Parameter{p},
-			Type:   function.StaticReturnType(result),
-			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-				if !args[0].IsWhollyKnown() {
-					return cty.UnknownVal(result), nil
-				}
-				return b(args)
-			},
-		}))
+		return guard(unrefined(result, func(args []cty.Value) (cty.Value, error) {
+			if !args[0].IsWhollyKnown() {
+				return cty.UnknownVal(result), nil
+			}
+			return b(args)
+		}, p))
 	}
 	return map[string]function.Function{
 		"decode_tfvars": define(cty.DynamicPseudoType, decodeTfvars, text("content")),

@@ -129,7 +129,7 @@ func withoutMark(v cty.Value, mark marks.Mark) cty.Value {
 
 func isSensitive(v cty.Value) cty.Value {
 	if !v.IsKnown() {
-		return cty.UnknownVal(cty.Bool)
+		return cty.UnknownVal(cty.Bool).RefineNotNull()
 	}
 	return cty.BoolVal(marks.Has(v, marks.Sensitive))
 }
@@ -138,6 +138,9 @@ func ephemeralAsNull(v cty.Value) cty.Value {
 	// The callback never fails, so neither does the walk.
 	v, _ = cty.Transform(v, func(_ cty.Path, part cty.Value) (cty.Value, error) {
 		if marks.Has(part, marks.Ephemeral) {
+			if !part.IsKnown() {
+				return withoutMark(cty.UnknownVal(part.Type()).WithSameMarks(part), marks.Ephemeral), nil
+			}
 			return withoutMark(cty.NullVal(part.Type()).WithSameMarks(part), marks.Ephemeral), nil
 		}
 		return part, nil
