@@ -18,7 +18,7 @@ const (
 	maxBcryptCost     = 20
 	maxTemplateDepth  = 1024
 	maxRecursiveCalls = 10_000
-	maxRecursiveBytes = 64 << 20
+	maxRecursiveBytes = 32 << 20
 )
 
 // A limitError holds nothing of the arguments, so it is shown even if they are secret.

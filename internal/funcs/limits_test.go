@@ -20,7 +20,7 @@ func TestAbsurdInputNamesALimit(t *testing.T) {
 		"twice":     `${templatefile("twice", {})}${core::templatefile("twice", {})}`,
 		"swallowed": `${try(templatefile("swallowed", {}), templatefile("swallowed", {}), "")}`,
 		"asked":     `${can(templatefile("asked", {}))}`,
-		"wide":      `%{ if n > 0 }${templatefile("wide", {n = n - 1})}${templatefile("wide", {n = n - 1})}%{ endif }`,
+		"wide":      `%{ for _ in range(min(n, 1)) }${templatefile("wide", {n = n - 1})}${templatefile("wide", {n = n - 1})}%{ endfor }`,
 		"growing":   `${templatefile("growing", {v = [v, v]})}`,
 		"longer":    `${templatefile("longer", {v = "${v}${v}"})}`,
 		"string":    `${templatestring(t, {t = t})}${templatestring(t, {t = t})}`,

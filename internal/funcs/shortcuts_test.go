@@ -26,7 +26,7 @@ func callPlainly(f function.Function, args []cty.Value) (cty.Value, error) {
 
 func TestShortcutsAgreeWithPlainCalls(t *testing.T) {
 	table := Table(Options{})
-	// Depths gives the depth of each argument.
+	// Each of depths is the depth of one argument.
 	for name, c := range map[string]struct {
 		plain  function.Function
 		depths []int
@@ -48,7 +48,7 @@ func TestShortcutsAgreeWithPlainCalls(t *testing.T) {
 				return args
 			}, func(args []cty.Value) {
 				want, wantErr := callPlainly(c.plain, args)
-				got, err := table[name].Call(args)
+				got, err := callPlainly(table[name], args)
 				if name[:2] == "to" && err == nil && wantErr == nil {
 					// Unlike cty's, these leave marks where they were.
 					bare, found := got.UnmarkDeep()

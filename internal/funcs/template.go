@@ -95,7 +95,7 @@ func (r *rendering) render(name, content string, vars cty.Value) (cty.Value, err
 }
 
 func (r *rendering) checkLimits() error {
-	const wayOut = "a template that includes itself needs a condition that stops it"
+	const wayOut = "include it from a for loop that runs out, since both branches of an if are always evaluated"
 	switch {
 	case r.refusal != nil:
 	case r.depth >= maxTemplateDepth:

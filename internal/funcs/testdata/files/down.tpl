@@ -1,1 +1,1 @@
-%{ if n > 0 }${n}${templatefile("down.tpl", { n = n - 1 })}%{ endif }
+%{ for _ in range(min(n, 1)) }${n}${templatefile("down.tpl", { n = n - 1 })}%{ endfor }
