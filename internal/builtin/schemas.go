@@ -64,30 +64,19 @@ func (s *Schemas) Data(typeName string) *schema.Schema {
 func (*Schemas) Ephemeral(string) *schema.Schema { return nil }
 
 // Function describes a provider::terraform function.
-func (s *Schemas) Function(name string) *schema.Function {
-	f, ok := s.functions()[name]
-	if !ok {
-		return nil
+func (*Schemas) Function(name string) *schema.Function {
+	signature := func(p schema.Parameter, returns cty.Type, summary string) *schema.Function {
+		return &schema.Function{Parameters: []schema.Parameter{p}, Returns: returns, Summary: summary}
 	}
-	signature := &schema.Function{Summary: f.Description()}
-	var types []cty.Type
-	for _, p := range f.Params() {
-		types = append(types, p.Type)
-		signature.Parameters = append(signature.Parameters, schema.Parameter{
-			Name: p.Name, Type: p.Type, AllowNull: p.AllowNull, AllowUnknown: p.AllowUnknown, Docs: schema.Docs{Description: p.Description},
-		})
+	switch name {
+	case "decode_tfvars":
+		return signature(schema.Parameter{Name: "content", Type: cty.String}, cty.DynamicPseudoType, "Reads the text of a tfvars file as an object.")
+	case "encode_expr":
+		return signature(schema.Parameter{Name: "expr", Type: cty.DynamicPseudoType}, cty.String, "Writes a value as an expression.")
+	case "encode_tfvars":
+		return signature(schema.Parameter{Name: "input", Type: cty.DynamicPseudoType}, cty.String, "Writes an object as the text of a tfvars file.")
 	}
-	signature.Returns = cty.DynamicPseudoType
-	// An argument of open type would leave the result's type open too.
-	for i, t := range types {
-		if t == cty.DynamicPseudoType {
-			types[i] = cty.EmptyObject
-		}
-	}
-	if returns, err := f.ReturnType(types); err == nil {
-		signature.Returns = returns
-	}
-	return signature
+	return nil
 }
 
 // ResourceTypes lists the managed resource types.
