@@ -1,6 +1,8 @@
 package funcs
 
 import (
+	"errors"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 )
@@ -73,4 +75,14 @@ func listOf(elementType cty.Type, elements []cty.Value) cty.Value {
 		return cty.ListValEmpty(elementType)
 	}
 	return cty.ListVal(elements)
+}
+
+// retired defines a name that older versions of the language had.
+func retired(replacement string) function.Function {
+	return function.New(&function.Spec{
+		VarParam: new(unconverted(anything("vals"))),
+		Type: func([]cty.Value) (cty.Type, error) {
+			return cty.NilType, errors.New("the language no longer has this function; write " + replacement + " instead")
+		},
+	})
 }

@@ -17,6 +17,7 @@ const (
 	maxNumberBits     = 1 << 16
 	maxBcryptCost     = 20
 	maxTemplateDepth  = 1024
+	maxTemplateSyntax = 50_000 // levels of syntax, over all the templates under way
 	maxRecursiveCalls = 10_000
 	maxRecursiveBytes = 32 << 20
 )

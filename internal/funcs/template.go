@@ -15,11 +15,12 @@ import (
 
 // A rendering is one outermost template call, with all that it includes.
 type rendering struct {
-	options   Options
-	functions *hcl.EvalContext
-	parsed    map[string]hclsyntax.Expression // by source text
-	active    map[string]int                  // calls under way, by source text
-	depth     int
+	options     Options
+	functions   *hcl.EvalContext
+	parsed      map[string]*parsedTemplate // by source text
+	active      map[string]int             // calls under way, by source text
+	depth       int
+	syntaxDepth int
 	// The number and size of the calls that templates made to themselves.
 	recursiveCalls, recursiveBytes int
 	// refusal ends the whole rendering, even if try swallows it on the way out.
@@ -27,7 +28,7 @@ type rendering struct {
 }
 
 func newRendering(o Options, table map[string]function.Function) *rendering {
-	r := &rendering{options: o, parsed: map[string]hclsyntax.Expression{}, active: map[string]int{}}
+	r := &rendering{options: o, parsed: map[string]*parsedTemplate{}, active: map[string]int{}}
 	r.functions = (&hcl.EvalContext{Functions: table}).NewChild()
 	r.functions.Functions = o.templateFunctions(func() *rendering { return r })
 	return r
@@ -78,9 +79,11 @@ func (r *rendering) render(name, content string, vars cty.Value) (cty.Value, err
 		return cty.NilVal, function.NewArgError(1, err)
 	}
 	r.depth++
+	r.syntaxDepth += template.deepest
 	r.active[content]++
 	result, diags := template.Value(ctx)
 	r.active[content]--
+	r.syntaxDepth -= template.deepest
 	r.depth--
 	if recursive {
 		r.recursiveBytes += weight(result)
@@ -100,6 +103,8 @@ func (r *rendering) checkLimits() error {
 	case r.refusal != nil:
 	case r.depth >= maxTemplateDepth:
 		r.refusal = pastLimit("the depth of templates within templates", maxTemplateDepth, wayOut)
+	case r.syntaxDepth > maxTemplateSyntax:
+		r.refusal = pastLimit("the nesting of expressions across templates", maxTemplateSyntax, wayOut)
 	case r.recursiveCalls > maxRecursiveCalls:
 		r.refusal = pastLimit("the number of times that templates include themselves", maxRecursiveCalls, wayOut)
 	case r.recursiveBytes > maxRecursiveBytes:
@@ -119,7 +124,7 @@ func weight(v cty.Value) (bytes int) {
 	return bytes
 }
 
-func (r *rendering) parse(name, content string) (hclsyntax.Expression, error) {
+func (r *rendering) parse(name, content string) (*parsedTemplate, error) {
 	if template, ok := r.parsed[content]; ok {
 		return template, nil
 	}
@@ -130,22 +135,40 @@ func (r *rendering) parse(name, content string) (hclsyntax.Expression, error) {
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	if r.options.Extra != nil {
-		diags = hclsyntax.VisitAll(template, r.findProviderFunction)
-	}
-	if diags.HasErrors() {
+	parsed := &parsedTemplate{Expression: template}
+	if diags := hclsyntax.Walk(template, parsed); diags.HasErrors() {
 		return nil, diags
 	}
-	r.parsed[content] = template
-	return template, nil
-}
-
-func (r *rendering) findProviderFunction(node hclsyntax.Node) hcl.Diagnostics {
-	if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && strings.HasPrefix(call.Name, "provider::") {
-		if f, ok := r.options.Extra(call.Name); ok {
-			r.functions.Functions[call.Name] = f
+	for _, name := range parsed.providerCalls {
+		if r.options.Extra == nil {
+			break
+		}
+		if f, ok := r.options.Extra(name); ok {
+			r.functions.Functions[name] = f
 		}
 	}
+	r.parsed[content] = parsed
+	return parsed, nil
+}
+
+// A parsedTemplate learns about its own syntax as an hclsyntax.Walker.
+type parsedTemplate struct {
+	hclsyntax.Expression
+	level, deepest int
+	providerCalls  []string
+}
+
+func (t *parsedTemplate) Enter(node hclsyntax.Node) hcl.Diagnostics {
+	t.level++
+	t.deepest = max(t.deepest, t.level)
+	if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && strings.HasPrefix(call.Name, "provider::") {
+		t.providerCalls = append(t.providerCalls, call.Name)
+	}
+	return nil
+}
+
+func (t *parsedTemplate) Exit(hclsyntax.Node) hcl.Diagnostics {
+	t.level--
 	return nil
 }
 
