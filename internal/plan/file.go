@@ -28,12 +28,15 @@ type File struct {
 	Backend json.RawMessage
 	// LockFile is the content of .terraform.lock.hcl.
 	LockFile []byte
-	// Sources has the configuration's files by name, and ModuleDirs the directories of its modules.
-	Sources    map[string][]byte
-	ModuleDirs map[string]string
+	// Sources has the configuration's files by name, and Modules where each module call led.
+	Sources map[string][]byte
+	Modules map[string]ModuleLocation
 	// EphemeralVariables names the variables that must be given again to apply.
 	EphemeralVariables []string
 }
+
+// ModuleLocation is a module call's evaluated arguments and the directory that they led to.
+type ModuleLocation struct{ Source, Version, Dir string }
 
 // A file is a line with the magic and the format's version, the File, and a CRC-32 of both.
 const (

@@ -85,7 +85,7 @@ func (s *Session) load(ctx context.Context) (recovered bool, err error) {
 		s.state.Apply(u)
 	}
 	if len(updates) == 0 || s.state.SameContent(s.saved) {
-		return len(h.updates) > 0, nil
+		return len(h.updates) > 0 && found.version != state.Version{}, nil
 	}
 	// The version is that of the snapshot to come, so a saved plan outlives the fold.
 	s.state.Lineage = cmp.Or(s.state.Lineage, h.lineage)

@@ -31,14 +31,15 @@ func (s *Session) fail(cause error) error {
 	s.mu.Lock()
 	next := s.capture()
 	s.mu.Unlock()
+	next.Serial++ // It must be ahead of the state that replaying the journal gives.
 
 	err := fmt.Errorf("the state cannot be saved to %s: %w", s.vault.workspace.Location(backend.Snapshot), cause)
 	if keepErr := s.keepLocally(next); keepErr != nil {
 		err = fmt.Errorf("%w\n\nNor can it be kept in a local file: %w\n\nThe journal has every operation that was reported as complete, "+
 			"and the next plan names those in doubt", err, keepErr)
 	} else {
-		err = fmt.Errorf("%w\n\nLoam starts no more operations, and has kept all it knows in %s. "+
-			"When the fault is mended, and before any other apply, pass that file to \"loam state push\"", err, s.rescue.path)
+		err = fmt.Errorf("%w\n\nLoam starts no more operations, and has kept all it knows in %s, which it removes if a last attempt to save works. "+
+			"Otherwise, when the fault is mended, and before any other apply, pass that file to \"loam state push\"", err, s.rescue.path)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -85,7 +86,7 @@ func writeState(ctx context.Context, path string, file []byte) error {
 // discard follows a save that worked, after which the file would only mislead.
 func (r *rescue) discard() {
 	if r.path != "" {
-		_ = os.Remove(r.path) // One that stays does no harm: its serial is not ahead.
+		_ = os.Remove(r.path) // The state is saved, whether or not this works.
 	}
 	*r = rescue{}
 }

@@ -172,10 +172,14 @@ func (s *Session) Completed() {
 // Finish saves the state with the outputs and check results of a run.
 // Operations that have no result stay in doubt.
 func (s *Session) Finish(outputs map[string]state.Output, checks []state.CheckResult) error {
-	return s.change(func() {
-		s.state.Outputs, s.state.Checks = make(map[string]state.Output, len(outputs)), checks
-		maps.Copy(s.state.Outputs, outputs)
-	})
+	// An output that the format cannot hold must not keep the objects from being saved.
+	_, unfit := state.Encode(&state.State{Outputs: outputs})
+	return errors.Join(unfit, s.change(func() {
+		if s.state.Checks = checks; unfit == nil {
+			s.state.Outputs = make(map[string]state.Output, len(outputs))
+			maps.Copy(s.state.Outputs, outputs)
+		}
+	}))
 }
 
 // Replace saves another state in place of this one. It keeps that state's

@@ -1,0 +1,173 @@
+// Package backendtest is the test suite that every backend passes.
+package backendtest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/loam-iac/loam/backend"
+)
+
+// Run tests a kind of backend. Each call of empty returns one with nothing in it.
+func Run(t *testing.T, empty func(*testing.T) backend.Backend) {
+	for name, test := range map[string]func(suite){
+		"blobs": suite.blobs, "append": suite.appending, "lock": suite.lock, "force unlock": suite.forceUnlock,
+		"no lost update": suite.noLostUpdate, "workspaces": suite.workspaces,
+	} {
+		t.Run(name, func(t *testing.T) { test(suite{t, t.Context(), empty(t)}) })
+	}
+}
+
+type suite struct {
+	*testing.T
+	ctx     context.Context
+	backend backend.Backend
+}
+
+func (s suite) ok(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s suite) open(name string) backend.Workspace {
+	w, err := s.backend.Open(s.ctx, name)
+	s.ok(err)
+	s.Cleanup(func() { s.ok(w.Close(context.WithoutCancel(s.ctx))) })
+	return w
+}
+
+func (s suite) expect(w backend.Workspace, blob backend.Blob, want string) {
+	s.Helper()
+	if got, err := w.Get(s.ctx, blob); err != nil || string(got) != want {
+		s.Errorf("%s holds %q, %v; want %q", w.Location(blob), got, err, want)
+	}
+}
+
+func (s suite) blobs() {
+	w, other := s.open(backend.DefaultWorkspace), s.open(backend.DefaultWorkspace)
+	for _, blob := range []backend.Blob{backend.Snapshot, backend.Journal, "history-1"} {
+		s.expect(other, blob, "")
+		for _, content := range []string{`{"a":"long"}`, `{}`} {
+			s.ok(w.Put(s.ctx, blob, []byte(content)))
+			s.expect(other, blob, content)
+		}
+	}
+	for range 2 {
+		s.ok(w.Delete(s.ctx, "history-1"))
+		s.expect(other, "history-1", "")
+	}
+	s.expect(other, backend.Journal, "{}")
+}
+
+func (s suite) appending() {
+	w := s.open(backend.DefaultWorkspace)
+	s.ok(w.Put(s.ctx, backend.Journal, []byte("a")))
+	s.ok(w.Append(s.ctx, backend.Journal, 1, []byte("unfinished")))
+	s.ok(w.Append(s.ctx, backend.Journal, 1, []byte("b\x00")))
+	s.ok(w.Append(s.ctx, backend.Journal, 3, []byte("c")))
+	if w.Append(s.ctx, backend.Journal, 9, []byte("d")) == nil {
+		s.Error("an append left a gap")
+	}
+	s.expect(s.open(backend.DefaultWorkspace), backend.Journal, "ab\x00c")
+}
+
+func (s suite) expectLocked(w backend.Workspace) {
+	s.Helper()
+	var locked *backend.LockedError
+	if err := w.Lock(s.ctx, backend.LockInfo{ID: "second"}); !errors.As(err, &locked) || !strings.Contains(err.Error(), "ID:        first\n") {
+		s.Fatalf("got %v, want the first holder", err)
+	}
+}
+
+func (s suite) lock() {
+	first, second := s.open(backend.DefaultWorkspace), s.open(backend.DefaultWorkspace)
+	s.ok(first.Lock(s.ctx, backend.LockInfo{ID: "first"}))
+	s.expectLocked(second)
+	s.ok(first.Put(s.ctx, backend.Snapshot, []byte("{}")))
+	s.expect(second, backend.Snapshot, "{}")
+	s.ok(second.Close(s.ctx))
+	third := s.open(backend.DefaultWorkspace)
+	s.expectLocked(third)
+	s.ok(s.open("other").Lock(s.ctx, backend.LockInfo{ID: "elsewhere"}))
+	s.ok(first.Close(s.ctx))
+	s.ok(third.Lock(s.ctx, backend.LockInfo{ID: "third"}))
+}
+
+func (s suite) forceUnlock() {
+	first, second := s.open(backend.DefaultWorkspace), s.open(backend.DefaultWorkspace)
+	s.ok(first.Lock(s.ctx, backend.LockInfo{ID: "first"}))
+	if second.ForceUnlock(s.ctx, "wrong") == nil {
+		s.Error("a wrong ID was accepted")
+	}
+	s.expectLocked(second)
+	if err := second.ForceUnlock(s.ctx, "first"); errors.Is(err, errors.ErrUnsupported) {
+		s.expectLocked(second)
+	} else {
+		s.ok(errors.Join(err, second.Lock(s.ctx, backend.LockInfo{ID: "second"})))
+	}
+}
+
+func (s suite) noLostUpdate() {
+	var group sync.WaitGroup
+	for range 8 {
+		w := s.open(backend.DefaultWorkspace)
+		group.Go(func() {
+			if err := errors.Join(s.increment(w), w.Close(s.ctx)); err != nil {
+				s.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	s.expect(s.open(backend.DefaultWorkspace), backend.Snapshot, "8")
+}
+
+func (s suite) increment(w backend.Workspace) error {
+	var locked *backend.LockedError
+	err := w.Lock(s.ctx, backend.LockInfo{ID: "counter"})
+	for ; errors.As(err, &locked); err = w.Lock(s.ctx, backend.LockInfo{ID: "counter"}) {
+		time.Sleep(time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	data, err := w.Get(s.ctx, backend.Snapshot)
+	if err != nil {
+		return err
+	}
+	count, err := strconv.Atoi("0" + string(data))
+	return errors.Join(err, w.Put(s.ctx, backend.Snapshot, []byte(strconv.Itoa(count+1))))
+}
+
+func (s suite) workspaces() {
+	expect := func(want ...string) {
+		if got, err := s.backend.Workspaces(s.ctx); err != nil || !slices.Equal(got, want) {
+			s.Errorf("workspaces %v, %v; want %v", got, err, want)
+		}
+	}
+	expect("default")
+	for _, name := range []string{"b", "a"} {
+		s.ok(s.open(name).Put(s.ctx, backend.Snapshot, []byte("{}")))
+		s.ok(s.open(name).Put(s.ctx, backend.Journal, []byte(name)))
+	}
+	expect("default", "a", "b")
+	s.ok(s.backend.DeleteWorkspace(s.ctx, "a"))
+	expect("default", "b")
+	s.expect(s.open("a"), backend.Journal, "")
+	s.expect(s.open("b"), backend.Journal, "b")
+	if s.backend.DeleteWorkspace(s.ctx, backend.DefaultWorkspace) == nil {
+		s.Error("the default workspace was deleted")
+	}
+	for _, name := range []string{"", "..", "a/b", `a\b`, "a b"} {
+		if _, err := s.backend.Open(s.ctx, name); err == nil {
+			s.Errorf("%q names a workspace", name)
+		}
+	}
+}
