@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
@@ -76,9 +78,13 @@ func (w *writer) plannedOutputs(changes []*plan.OutputChange) {
 		}
 		w.key(c.Name).braces("{}", func() {
 			w.key("sensitive").flag(c.BeforeSensitive || c.AfterSensitive)
-			if c.After.IsWhollyKnown() {
-				w.key("type").typeOf(c.After)
-				w.key("value").value(c.After)
+			after := c.After
+			if c.Action == plan.NoOp && after.IsNull() {
+				after = cty.NullVal(cty.DynamicPseudoType) // A null output is not stored, and nor is its type.
+			}
+			if after.IsWhollyKnown() {
+				w.key("type").typeOf(after)
+				w.key("value").value(after)
 			}
 		})
 	}
