@@ -157,9 +157,17 @@ func (c *child) Start(context.Context) (err error) {
 
 func (c *child) PluginToHost(network, address string) (string, string, error) {
 	if !c.useTLS && (network != "unix" || filepath.Dir(address) != c.socketDir) {
-		return "", "", errExposed
+		return "", "", errors.Join(errExposed, removeSocket(address))
 	}
 	return network, address, nil
+}
+
+// removeSocket tidies up for a provider that is about to be killed.
+func removeSocket(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == os.ModeSocket {
+		return os.Remove(path)
+	}
+	return nil
 }
 
 func (c *child) HostToPlugin(network, address string) (string, string, error) {
