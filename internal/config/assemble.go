@@ -32,10 +32,8 @@ func decodeModule(dir string, files []*file) (*Module, hcl.Diagnostics) {
 		lifecycleSchema: bodySchema([]string{"create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by", "enabled"},
 			"precondition", "postcondition"),
 	}
-	// What follows may be at fault only because it is written for another version.
-	if d.checkVersion(files); d.diags.HasErrors() {
-		return nil, d.diags
-	}
+	// The declarations may be at fault only because they are written for another version.
+	d.checkVersion(files)
 	for _, f := range files {
 		d.report(f.diags)
 	}

@@ -128,3 +128,23 @@ func generatedType(block *hcl.Block) string {
 	}
 	return block.Type
 }
+
+// escaped is a body joined with its "_" block. A bare merged body would not know where a missing argument belongs.
+type escaped struct {
+	hcl.Body
+	missing hcl.Range
+}
+
+func (e escaped) Content(schema *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {
+	content, diags := e.Body.Content(lenientSchema(schema))
+	content.MissingItemRange = e.missing
+	return content, append(diags, missingArguments(content, schema)...)
+}
+
+func (e escaped) PartialContent(schema *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, hcl.Diagnostics) {
+	content, rest, diags := e.Body.PartialContent(lenientSchema(schema))
+	content.MissingItemRange = e.missing
+	return content, escaped{rest, e.missing}, append(diags, missingArguments(content, schema)...)
+}
+
+func (e escaped) MissingItemRange() hcl.Range { return e.missing }

@@ -68,14 +68,6 @@ func (d *decoder) open(decl declaration, schema *hcl.BodySchema) (merged *hcl.Bo
 	return merged, rest
 }
 
-// escaped is a body joined with its "_" block, which still reports a missing argument at the outer block.
-type escaped struct {
-	hcl.Body
-	missing hcl.Range
-}
-
-func (e escaped) MissingItemRange() hcl.Range { return e.missing }
-
 // override merges the meta-arguments of one more layer. Lifecycle blocks pile
 // up, to be merged argument by argument in their turn.
 func (d *decoder) override(base, over *hcl.BodyContent) *hcl.BodyContent {
@@ -89,16 +81,33 @@ func (d *decoder) override(base, over *hcl.BodyContent) *hcl.BodyContent {
 		}
 		delete(over.Attributes, "depends_on")
 	}
+	d.refuseConditions(over)
+	merged := overlayContent(base, over)
+	if lifecycle != nil {
+		d.trimLifecycle(lifecycle)
+		merged.Blocks = append(base.Blocks.OfType("lifecycle"), merged.Blocks...)
+	}
+	return merged
+}
+
+// trimLifecycle takes from an overriding lifecycle block what OpenTofu does not
+// merge. Obeying it would replace or destroy objects that OpenTofu leaves alone.
+func (d *decoder) trimLifecycle(block *hcl.Block) {
+	unmerged, rest, diags := split(block.Body, bodySchema([]string{"enabled", "replace_triggered_by"}, "precondition", "postcondition"))
+	d.report(diags)
+	d.refuseConditions(unmerged)
+	for name, attribute := range unmerged.Attributes {
+		d.warn(attribute.NameRange, "Override has no effect", "As in OpenTofu, an override file cannot change %s. Set it in the original block.", name)
+	}
+	block.Body = rest
+}
+
+func (d *decoder) refuseConditions(over *hcl.BodyContent) {
 	for _, block := range over.Blocks {
 		if block.Type == "validation" || strings.HasSuffix(block.Type, "condition") {
 			d.refuseOverride(block)
 		}
 	}
-	merged := overlayContent(base, over)
-	if lifecycle != nil {
-		merged.Blocks = append(base.Blocks.OfType("lifecycle"), merged.Blocks...)
-	}
-	return merged
 }
 
 func (d *decoder) refuseOverride(block *hcl.Block) {
@@ -218,7 +227,7 @@ func (d *decoder) unquoted(expr hcl.Expression) hcl.Expression {
 	return &hclsyntax.ScopeTraversalExpr{Traversal: traversal, SrcRange: expr.Range()}
 }
 
-// native parses the string in which JSON syntax holds a reference with computed keys. It returns nil if that fails.
+// native parses the string in which JSON syntax holds a type or a reference. It returns nil if that fails.
 func (d *decoder) native(expr hcl.Expression) hcl.Expression {
 	if _, ok := expr.(hclsyntax.Expression); ok {
 		return expr
@@ -232,9 +241,6 @@ func (d *decoder) native(expr hcl.Expression) hcl.Expression {
 	parsed, diags := source.ParseExpressionAt(at.Filename, []byte(value.AsString()), at.Start)
 	if !d.report(diags) {
 		return nil
-	}
-	if wrapped, ok := parsed.(*hclsyntax.TemplateWrapExpr); ok {
-		return wrapped.Wrapped
 	}
 	return parsed
 }
@@ -252,7 +258,7 @@ func (d *decoder) dependsOn(content *hcl.BodyContent) []hcl.Traversal {
 // repetition reads count and for_each from a block, and enabled from its lifecycle.
 func (d *decoder) repetition(content, lifecycle *hcl.BodyContent) Repetition {
 	var set []*hcl.Attribute
-	for _, attribute := range []*hcl.Attribute{content.Attributes["count"], content.Attributes["for_each"], lifecycle.Attributes["enabled"]} {
+	for _, attribute := range []*hcl.Attribute{content.Attributes["count"], lifecycle.Attributes["enabled"], content.Attributes["for_each"]} {
 		if attribute != nil {
 			set = append(set, attribute)
 		}
@@ -269,10 +275,10 @@ func (d *decoder) repetition(content, lifecycle *hcl.BodyContent) Repetition {
 	switch set[0].Name {
 	case "count":
 		return Repetition{Count: set[0].Expr}
-	case "for_each":
-		return Repetition{ForEach: set[0].Expr}
+	case "enabled":
+		return Repetition{Enabled: set[0].Expr}
 	}
-	return Repetition{Enabled: set[0].Expr}
+	return Repetition{ForEach: set[0].Expr}
 }
 
 // lifecycle merges the lifecycle blocks of a declaration. It is empty if there are none.

@@ -28,14 +28,6 @@ func (m *Module) ProviderSource(localName string) addr.Provider {
 	return addr.ImpliedProvider(localName)
 }
 
-// LocalName is what m calls a provider: the first such name, if it has several.
-func (m *Module) LocalName(provider addr.Provider) string {
-	if names := m.localNames(provider); len(names) > 0 {
-		return names[0]
-	}
-	return provider.Type
-}
-
 // localNames lists, in order, the names that stand for a provider in m.
 func (m *Module) localNames(provider addr.Provider) []string {
 	var names []string

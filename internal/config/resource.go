@@ -51,8 +51,11 @@ func (d *decoder) resource(decl declaration, mode addr.Mode) *Resource {
 
 func (d *decoder) refuseManagedOnly(kind string, content, lifecycle *hcl.BodyContent) {
 	for name, attribute := range lifecycle.Attributes {
-		if name != "enabled" {
-			d.fail(attribute.NameRange, "Invalid "+kind+" resource lifecycle argument", "Only a resource block can have %s. Remove it.", name)
+		if at := attribute.NameRange; name != "enabled" {
+			if kind == "ephemeral" {
+				at = content.Blocks.OfType("lifecycle")[0].DefRange
+			}
+			d.fail(at, "Invalid "+kind+" resource lifecycle argument", "Only a resource block can have %s. Remove it.", name)
 		}
 	}
 	d.refuseReserved(content, kind, "connection", "provisioner")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/marks"
 )
 
@@ -109,7 +110,7 @@ func (s *staticScope) eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, nil
 	}
 	if s.shared.functions == nil {
-		s.shared.functions = map[string]function.Function{}
+		s.shared.functions = funcs.Table(funcs.Options{Dir: s.shared.opts.Dir, Home: s.shared.opts.Home})
 	}
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: s.shared.functions}
 	for root, values := range named {

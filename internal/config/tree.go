@@ -53,6 +53,13 @@ func (t *Tree) RequiredProviders() map[addr.Provider][]string {
 	return required
 }
 
+// RequiredProviders is Tree.RequiredProviders for m alone, with the constraints in no order.
+func (m *Module) RequiredProviders() map[addr.Provider][]string {
+	required := map[addr.Provider][]string{}
+	m.addRequired(required)
+	return required
+}
+
 func (m *Module) addRequired(required map[addr.Provider][]string) {
 	add := func(localName, constraint string) {
 		provider := m.ProviderSource(localName)

@@ -57,6 +57,9 @@ func (v *Variable) isNamedBy(traversal hcl.Traversal) bool {
 
 func (d *decoder) variableType(v *Variable, expr hcl.Expression) {
 	v.Type, v.TypeDefaults, v.Literal = cty.DynamicPseudoType, nil, false
+	if expr = d.native(expr); expr == nil {
+		return
+	}
 	if _, quoted := expr.(*hclsyntax.TemplateExpr); quoted {
 		d.fail(expr.Range(), "Invalid quoted type constraints", "Write the type without quotes, such as string or list(string).")
 		return

@@ -114,9 +114,18 @@ func Collect(opts Options, declared map[string]*config.Variable) (Result, hcl.Di
 			c.diags = append(c.diags, diags...)
 		} else {
 			result.Values[name] = value
+			c.diags = append(c.diags, deprecation(variable)...)
 		}
 	}
 	return result, append(c.diags, c.undeclared(strays)...)
+}
+
+func deprecation(variable *config.Variable) hcl.Diagnostics {
+	if variable.Deprecated == "" {
+		return nil
+	}
+	return diag.Warning(variable.Range, "Deprecated variable used from the root module",
+		"The variable %q is deprecated:\n%s", variable.Name, variable.Deprecated)
 }
 
 // Parse reads text for one variable as a -var flag would give it, such as the answer to a prompt.

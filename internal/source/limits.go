@@ -247,7 +247,7 @@ func (g *gauge) directive(top *level) {
 	}
 }
 
-// checkJSON measures the document, and each string in it, since any may be parsed later.
+// checkJSON measures the document, and each string in it, since any may be a template.
 func checkJSON(name string, text []byte) hcl.Diagnostics {
 	depth := 0
 	for at := 0; at < len(text); at++ {
@@ -279,20 +279,5 @@ func stringFits(quoted []byte) bool {
 		return true
 	}
 	_, ok := measure([]byte(value), modeTemplate)
-	// Types and references are expressions without "${". Prose may have any
-	// number of operators, so here only unclosed brackets count.
-	return ok && bracketsFit(value)
-}
-
-func bracketsFit(text string) bool {
-	depth := 0
-	for i := 0; i < len(text) && depth <= MaxNesting; i++ {
-		switch text[i] {
-		case '(', '[', '{':
-			depth++
-		case ')', ']', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	return depth <= MaxNesting
+	return ok
 }
