@@ -105,10 +105,20 @@ func (w *writer) plannedResources(changes []*plan.Change) {
 				w.identify(c.Addr, c.Provider.Provider)
 				w.key("schema_version").number(described.Version)
 				w.split(c.After, described.Block)
-				w.attributes(marked)
+				w.attributes(plannedSecrets(c))
 			})
 		}
 	})
+}
+
+// plannedSecrets picks the view for sensitive_values. For reads and for the
+// replacement of a sound object, OpenTofu lists only what the configuration
+// marks. Loam also lists the schema's secrets whose values are in the document.
+func plannedSecrets(c *plan.Change) int {
+	if c.Action == plan.Read || c.Action.IsReplace() && c.Reason != plan.ReplaceTainted {
+		return configured
+	}
+	return sensitive
 }
 
 // priorState is the state as the format shows it: without check results, and

@@ -143,3 +143,24 @@ func BenchmarkPlanOf100000Updates(b *testing.B) {
 		}
 	}
 }
+
+func TestPlannedValuesOfSchemaSecrets(t *testing.T) {
+	null, set := cty.NullVal(cty.String), cty.StringVal("s")
+	for _, c := range []struct {
+		action plan.Action
+		reason plan.Reason
+		secret cty.Value
+		want   string
+	}{
+		{plan.Create, "", null, `{"secret":true}`},
+		{plan.DeleteThenCreate, plan.ReplaceTainted, null, `{"secret":true}`},
+		{plan.DeleteThenCreate, plan.ReplaceByRequest, null, `{}`},
+		{plan.DeleteThenCreate, plan.ReplaceByRequest, set, `{"secret":true}`},
+		{plan.Read, plan.ReadDependency, cty.UnknownVal(cty.String), `{}`},
+	} {
+		planned := change(t, "x_box.a", c.action, noBox(), cty.ObjectVal(attributes{"secret": c.secret.Mark(marks.Sensitive)}))
+		planned.Reason = c.reason
+		document, err := Plan(&plan.Plan{Changes: []*plan.Change{planned}}, options())
+		expect(t, document, err, map[string]string{"planned_values.root_module.resources.0.sensitive_values": c.want})
+	}
+}

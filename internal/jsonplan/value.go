@@ -15,10 +15,10 @@ import (
 
 // The views: four JSON texts that mirror the structure of one value.
 const (
-	known     = iota // the value, without its unknown parts
-	unknown          // true where it is unknown
-	marked           // true where it has a mark
-	sensitive        // true where it has a mark, or the schema says sensitive
+	known      = iota // the value, without its unknown parts
+	unknown           // true where it is unknown
+	configured        // true where it has a mark, unless the schema explains the mark and there is nothing to hide
+	sensitive         // true where it has a mark, or the schema says sensitive
 	viewCount
 )
 
@@ -72,7 +72,7 @@ func (s *splitter) lengths() (lengths [viewCount]int) {
 	return lengths
 }
 
-func (s *splitter) walk(v cty.Value, sh shape, secret bool) {
+func (s *splitter) walk(v cty.Value, sh shape, bySchema bool) {
 	start, secrets, hasMark := s.lengths(), s.secrets, v.IsMarked()
 	if hasMark {
 		v, _ = v.Unmark()
@@ -89,13 +89,12 @@ func (s *splitter) walk(v cty.Value, sh shape, secret bool) {
 		s.object(v, sh)
 	default:
 		s.array(v, sh)
-		// An element of a set has no address, so what is secret in one hides them all.
-		secret = secret || ty.IsSetType() && s.secrets > secrets
 	}
-	if hasMark {
-		s.hide(marked, start[marked])
+	if hasMark && (!bySchema || v.IsKnown() && !v.IsNull()) {
+		s.hide(configured, start[configured])
 	}
-	if hasMark || secret {
+	// An element of a set has no address, so what is secret in one hides them all.
+	if hasMark || bySchema || v.Type().IsSetType() && s.secrets > secrets {
 		s.hide(sensitive, start[sensitive])
 	}
 }
@@ -118,7 +117,7 @@ func emptyOf(ty cty.Type) string {
 func (s *splitter) leaf(value []byte, isUnknown, isSecret string) {
 	s.views[known] = value
 	s.views[unknown] = append(s.views[unknown], isUnknown...)
-	s.views[marked] = append(s.views[marked], isSecret...)
+	s.views[configured] = append(s.views[configured], isSecret...)
 	s.views[sensitive] = append(s.views[sensitive], isSecret...)
 }
 
