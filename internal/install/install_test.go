@@ -56,8 +56,8 @@ func (s *site) write(name, text string) {
 	s.check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o755))
 }
 
-func (s *site) read(name string) string {
-	text, err := os.ReadFile(filepath.Join(s.dir, name))
+func (s *site) lockText() string {
+	text, err := os.ReadFile(filepath.Join(s.dir, LockFileName))
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.check(err)
 	}
@@ -135,7 +135,7 @@ func (s *site) locates(want string) {
 func TestPinsHoldUntilUpgraded(t *testing.T) {
 	s := newSite(t)
 	s.install(Request{Required: map[addr.Provider][]string{addr.Builtin(): nil}}, "")
-	if s.read(LockFileName) != "" {
+	if s.lockText() != "" {
 		t.Error("the built-in provider was locked")
 	}
 	s.locates("run `loam init`")
@@ -162,8 +162,8 @@ func TestPinsHoldUntilUpgraded(t *testing.T) {
 	if got := s.open().Selections()[demo()]; got != "3.0.0-beta" {
 		t.Errorf("selected %q", got)
 	}
-	if s.install(Request{}, ""); s.read(LockFileName) != lockHeader {
-		t.Errorf("an unused pin stayed:\n%s", s.read(LockFileName))
+	if s.install(Request{}, ""); s.lockText() != lockHeader {
+		t.Errorf("an unused pin stayed:\n%s", s.lockText())
 	}
 }
 
@@ -172,11 +172,11 @@ func TestAlteredPackageIsRefused(t *testing.T) {
 	s.publish("mirror", demo(), "1.0.0")
 	s.install(wanting(), "")
 	s.locates("1.0.0")
-	locked := s.read(LockFileName)
+	locked := s.lockText()
 	s.write(filepath.Join(providerDir("mirror", demo()), "1.0.0", platform, demoBinary+"_v1.0.0"), "other")
 	s.locates("matches none of the checksums")
 	s.install(wanting(), "matches none of the checksums")
-	if s.read(LockFileName) != locked {
+	if s.lockText() != locked {
 		t.Error("the lock file changed")
 	}
 }
@@ -192,7 +192,7 @@ func TestArchiveVouchedForByItsOwnHash(t *testing.T) {
 	s.install(Request{Required: wanting().Required, ReadOnly: true}, "Provider lock file not updated")
 	s.install(wanting(), "")
 	s.locates("packed")
-	if locked := s.read(LockFileName); !strings.Contains(locked, hash) || !strings.Contains(locked, "h1:") {
+	if locked := s.lockText(); !strings.Contains(locked, hash) || !strings.Contains(locked, "h1:") {
 		t.Errorf("the lock file is:\n%s", locked)
 	}
 }
@@ -210,7 +210,7 @@ func TestBadArchivesLeaveNothing(t *testing.T) {
 		s := newSite(t)
 		s.pack(zip.FileHeader{Name: demoBinary}, entry)
 		s.install(wanting(), want)
-		if left, _ := os.ReadDir(filepath.Join(s.dir, ".terraform")); len(left) > 0 || s.read(LockFileName) != "" {
+		if left, _ := os.ReadDir(filepath.Join(s.dir, ".terraform")); len(left) > 0 || s.lockText() != "" {
 			t.Errorf("%s: left %v", want, left)
 		}
 	}
@@ -267,19 +267,19 @@ func TestLockFilesAreSharedWithThePeers(t *testing.T) {
 			s.write("main.tf", fmt.Sprintf("terraform {\nrequired_providers {\ndemo = { source = \"acme/demo\", version = %q }\n}\n}\n", constraint))
 			s.publish("mirror", provider, "1.0.0")
 			s.install(wanting(constraint), "")
-			ours := s.read(LockFileName)
+			ours := s.lockText()
 			initWithPeer("-lockfile=readonly")
 
 			s.check(errors.Join(os.RemoveAll(filepath.Join(s.dir, ".terraform")), os.Remove(filepath.Join(s.dir, LockFileName))))
 			initWithPeer()
-			theirs := s.read(LockFileName)
+			theirs := s.lockText()
 			if !strings.HasSuffix(theirs, strings.TrimPrefix(ours, lockHeader)) {
 				t.Errorf("we wrote:\n%s\nthey wrote:\n%s", ours, theirs)
 			}
 			s.locates("1.0.0")
 			s.publish("mirror", demo(), "2.0.0")
-			if s.install(wanting(), ""); s.read(LockFileName) != theirs {
-				t.Errorf("their file became:\n%s", s.read(LockFileName))
+			if s.install(wanting(), ""); s.lockText() != theirs {
+				t.Errorf("their file became:\n%s", s.lockText())
 			}
 		})
 	}
