@@ -82,7 +82,7 @@ func TestBadRequests(t *testing.T) {
 	wantPaths(t, []cty.Path{validate(values{"name": text("not valid")})[0].Path}, ".name")
 	check(t, validate(values{"name": text("converted"), "delay_ms": text("1")}).Err())
 	wantError(t, validate(values{"delay_ms": cty.EmptyObjectVal}).Err(), "does not fit", "delay_ms")
-	wantError(t, validate(values{"nmae": text("x")}).Err(), `no attribute "nmae"`)
+	wantError(t, validate(values{"extra": text("x")}).Err(), `no attribute "extra"`)
 	wantError(t, validate(values{"name": text("x").Mark("m")}).Err(), ".name", "marks")
 	wantError(t, s.ValidateData(t.Context(), "probe_nothing", cty.EmptyObjectVal).Err(), `no data source "probe_nothing"`)
 	_, diags := s.PlanResource(t.Context(), provider.PlanRequest{Type: "probe_nothing", Config: cty.True})
