@@ -137,12 +137,12 @@ func compareSecrets(before, after *value) Node {
 
 func compareLeaves(before, after *value) Node {
 	either, edit := cmp.Or(after, before), presence(before, after)
-	switch {
-	case either.kind == unknown:
+	switch either.kind {
+	case unknown:
 		return Node{Edit: cmp.Or(edit, Change), text: "(known after apply)"}
-	case either.kind == writeOnly:
+	case writeOnly:
 		return Node{Edit: edit, kind: writeOnly, text: "(write-only attribute)"}
-	case either.kind == str:
+	case str:
 		if n, ok := compareDocuments(before, after); ok {
 			return n
 		}
