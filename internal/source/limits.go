@@ -14,6 +14,8 @@ const (
 	MaxNesting = 500
 	// MaxChain limits the operators, conditionals, indexes and splats around any one operand.
 	MaxChain = 5000
+	// MaxPieces limits the lines and the literal "$" and "%" signs of one string or template.
+	MaxPieces = 50_000
 )
 
 // mode is the kind of text inside one level of nesting.
@@ -32,6 +34,7 @@ type level struct {
 	closer     byte
 	marker     []byte // of a heredoc
 	chain      int    // operations in the current item
+	pieces     int    // literal parts of a template, which the parser joins one by one
 	directives int    // open %{if} and %{for}
 }
 
@@ -61,7 +64,7 @@ func measure(text []byte, outer mode) (offset int, ok bool) {
 		} else {
 			g.template(top)
 		}
-		if g.depth > MaxNesting || g.chain > MaxChain {
+		if g.depth > MaxNesting || g.chain > MaxChain || g.top().pieces > MaxPieces {
 			return start, false
 		}
 	}
@@ -222,13 +225,17 @@ func (g *gauge) template(top *level) {
 	case c == '"' && top.mode == modeQuoted:
 		g.pop()
 	case c == '\n' && top.mode == modeHeredoc:
+		top.pieces++
 		g.lineStart()
 	case c == '$' && g.skip("${"), c == '%' && g.skip("%{"):
+		top.pieces++
 	case c == '$' && g.skip("{"):
 		g.push(level{mode: modeList, closer: '}'})
 	case c == '%' && g.skip("{"):
 		g.directive(top)
 		g.push(level{mode: modeList, closer: '}'})
+	case c == '\n', c == '$', c == '%':
+		top.pieces++
 	}
 }
 

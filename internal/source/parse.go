@@ -86,6 +86,6 @@ func tooDeep(name string, text []byte, offset int) hcl.Diagnostics {
 	start := hcl.Pos{Line: 1 + bytes.Count(before, []byte("\n")), Column: offset - bytes.LastIndexByte(before, '\n'), Byte: offset}
 	end := hcl.Pos{Line: start.Line, Column: start.Column + 1, Byte: offset + 1}
 	return diag.Error(hcl.Range{Filename: name, Start: start, End: end}, "Nesting limit exceeded",
-		"Loam's limit is %d levels of brackets, blocks and templates, and %d chained operations in one expression. "+
-			"Split this into several local values.", MaxNesting, MaxChain)
+		"Loam's limit is %d levels of brackets, blocks and templates, %d chained operations in one expression, and %d lines "+
+			"and $ or %% signs in one string. Split this into several local values, or read long text with file().", MaxNesting, MaxChain, MaxPieces)
 }

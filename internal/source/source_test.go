@@ -71,6 +71,8 @@ func TestPastTheLimits(t *testing.T) {
 		"strings.tf":      many(`"${`),
 		"directives.tf":   `"` + many("%{~ if a }") + `"`,
 		"heredocs.tf":     many("<<A\n${"),
+		"lines.tf":        "<<A\n" + many("x\n"),
+		"signs.tf":        `"` + many("$a") + `"`,
 		"shifts.tf":       many("<<1"),
 		"comments.tf":     many("/* \n"),
 		"after-text.tf":   `["\\", <<A` + "\n\"\n A\n," + many("["),
@@ -85,6 +87,9 @@ func TestPastTheLimits(t *testing.T) {
 		if len(diags) != 1 || !strings.Contains(diags[0].Detail, "limit is 500 levels") || diags[0].Subject.Start.Line < 2 {
 			t.Errorf("%s: got %.200v", name, diags)
 		}
+	}
+	if diags := CheckTemplate("template", []byte(many("\n"))); len(diags) != 1 {
+		t.Errorf("template: got %.200v", diags)
 	}
 	if _, diags := ParseExpression("flag", []byte(many("["))); len(diags) != 1 || diags[0].Summary != "Nesting limit exceeded" {
 		t.Errorf("expression: got %.200v", diags)
