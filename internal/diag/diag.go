@@ -96,6 +96,13 @@ func (c *Collector) Add(diags hcl.Diagnostics) bool {
 	return !diags.HasErrors()
 }
 
+// HasErrors reports whether an error has been gathered.
+func (c *Collector) HasErrors() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.diags.HasErrors()
+}
+
 // All returns what has been gathered, sorted.
 func (c *Collector) All() hcl.Diagnostics {
 	c.mu.Lock()

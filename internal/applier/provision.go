@@ -1,0 +1,47 @@
+package applier
+
+import (
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/graph"
+	"github.com/loam-iac/loam/internal/provision"
+)
+
+// provision runs, in order, the provisioners for a create or for a delete.
+func (a *applier) provision(h *eval.Handle, provisioners []*graph.Provisioner, onDestroy bool, ctx *hcl.EvalContext) bool {
+	for _, p := range provisioners {
+		if p.OnDestroy != onDestroy {
+			continue
+		}
+		settings, diags := p.Body.Value(ctx)
+		if !h.Report(diags) {
+			return false
+		}
+		started := time.Now()
+		announce := func(stage event.Stage, line string) {
+			a.Emit(event.Event{Operation: event.Provision, Stage: stage, Addr: h.Addr, Provisioner: p.Type, Line: line, Elapsed: time.Since(started)})
+		}
+		announce(event.Started, "")
+		err := provision.Run(a.Interrupted(), provision.Request{
+			Type: p.Type, Config: settings, Dir: a.Dir, Env: a.Env, Output: func(line string) { announce(event.Output, line) },
+		})
+		if err == nil {
+			announce(event.Finished, "")
+			continue
+		}
+		announce(event.Failed, "")
+		diags = diag.Error(p.Range, p.Type+" provisioner error", "%s", err)
+		if p.ContinueOnError && a.Interrupted().Err() == nil {
+			diags = diag.Soften(diags)
+		}
+		if !h.Report(diags) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,36 @@
+package applier
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// read reads a data source that the plan left for apply.
+func (a *applier) read(r *eval.Resource, s *step) bool {
+	i, ok := r.Instance(s.Addr.Key)
+	if !ok || !i.Preconditions() {
+		return false
+	}
+	arguments, ok := knownArguments(i, s)
+	if !ok {
+		return false
+	}
+	value, ok := i.ReadData(arguments)
+	if !ok {
+		return false
+	}
+	var object *state.Object
+	if value == cty.NilVal {
+		value = cty.UnknownVal(i.Schema.Block.Type())
+	} else if object, ok = i.Encode(value, nil, cty.NilVal); !ok {
+		return false
+	}
+	// Nothing waits for this record: a data source can always be read again.
+	a.record(s, nil, func(state.Instance) state.Instance {
+		return state.Instance{Current: object, ProviderKey: i.ProviderKey}
+	}, nil)
+	r.Set(s.Addr.Key, value)
+	return i.Postconditions(value)
+}

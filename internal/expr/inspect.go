@@ -1,0 +1,89 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// Variables lists the traversals that reach outside the body.
+func (b *Body) Variables() []hcl.Traversal { return b.VariablesAt(nil) }
+
+// VariablesAt is Variables for the part of the body that sets the value at a path.
+func (b *Body) VariablesAt(path hcl.Traversal) []hcl.Traversal {
+	name := addr.StepName(path, 0)
+	var found []hcl.Traversal
+	for _, a := range b.arguments {
+		if name == "" || name == a.name {
+			found = append(found, a.expr.Variables()...)
+		}
+	}
+	for _, g := range b.groups {
+		if name == "" {
+			found = append(found, g.variablesAt(nil)...)
+		} else if name == g.name {
+			found = append(found, g.variablesAt(path[1:])...)
+		}
+	}
+	return found
+}
+
+func (g *group) variablesAt(path hcl.Traversal) []hcl.Traversal {
+	if len(path) > 0 && g.schema.Nesting >= schema.NestingList {
+		path = path[1:]
+	}
+	var found []hcl.Traversal
+	for _, b := range g.blocks {
+		inner := b.body.VariablesAt(path)
+		for _, label := range b.labels {
+			inner = append(inner, label.Variables()...)
+		}
+		if b.forEach != nil {
+			inner = slices.DeleteFunc(inner, func(t hcl.Traversal) bool { return t.RootName() == b.iterator })
+			found = append(found, b.forEach.Variables()...)
+		}
+		found = append(found, inner...)
+	}
+	return found
+}
+
+// Locate finds what sets the value at a path, or else the nearest block around it.
+func (b *Body) Locate(path cty.Path) hcl.Range {
+	if len(path) == 0 {
+		return b.at
+	}
+	step, _ := path[0].(cty.GetAttrStep)
+	for _, a := range b.arguments {
+		if a.name == step.Name {
+			return a.expr.Range()
+		}
+	}
+	for _, g := range b.groups {
+		if g.name == step.Name && len(g.blocks) > 0 {
+			return g.locate(path[1:], b.at)
+		}
+	}
+	return b.at
+}
+
+func (g *group) locate(path cty.Path, around hcl.Range) hcl.Range {
+	var position addr.Key
+	if len(path) > 0 {
+		if index, ok := path[0].(cty.IndexStep); ok {
+			position, _ = addr.KeyOf(index.Key)
+			path = path[1:]
+		}
+	}
+	if len(g.blocks) == 1 {
+		return g.blocks[0].body.Locate(path)
+	}
+	static := !slices.ContainsFunc(g.blocks, func(b block) bool { return b.forEach != nil })
+	if static && g.schema.Nesting == schema.NestingList && position.Int >= 0 && position.Int < len(g.blocks) {
+		return g.blocks[position.Int].body.Locate(path)
+	}
+	return around
+}

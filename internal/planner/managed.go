@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/contract"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+// planManaged refreshes or imports one instance of a managed resource, and decides its change.
+func (p *planner) planManaged(i *eval.Instance) bool {
+	change := newChange(&i.Handle, "")
+	now, ok := p.findManaged(i, change)
+	if !ok {
+		return false
+	}
+	change.Before, change.After, change.Recorded = now.marked, now.marked, now.recorded
+	if now.stored != nil {
+		now.stored.CreateBeforeDestroy = i.Decl.Late
+		if !p.SkipRefresh {
+			now.stored.Dependencies = merged(now.stored.Dependencies, i.Decl.Dependencies)
+		}
+	}
+	// The object is not shared until the plan is whole, so it can still be amended below.
+	p.remember(&i.Handle, "", now.stored)
+	switch {
+	case p.Mode == plan.Normal:
+		if !i.Preconditions() || !p.decide(i, now, change) {
+			return false
+		}
+		if change.Action == plan.NoOp {
+			now.stored.Dependencies = i.Decl.Dependencies
+		}
+		p.addChange(change)
+	case p.Mode == plan.Destroy && now.stored == nil:
+		// Providers and data sources may need what the arguments say of an object that is missing.
+		if !i.Preconditions() || !p.decide(i, now, change) {
+			return false
+		}
+	case now.stored == nil:
+		change.After = cty.UnknownVal(i.Schema.Block.Type())
+		fallthrough
+	default:
+		if !i.Preconditions() || p.Mode == plan.Destroy && p.doomed(i.Addr) && !p.planDelete(&i.Handle, "", now) {
+			return false
+		}
+	}
+	if change.Action != plan.NoOp {
+		i.Resource.MarkPending()
+	}
+	i.Resource.Set(i.Addr.Key, change.After)
+	return i.Postconditions(change.After)
+}
+
+func (p *planner) findManaged(i *eval.Instance, change *plan.Change) (found, bool) {
+	if len(p.Config.Module.Imports) > 0 && p.Mode == plan.Normal && p.Prior.Instance(i.Addr).Current == nil {
+		p.mu.Lock()
+		wanted, listed := p.imports[i.Addr]
+		p.mu.Unlock()
+		if listed {
+			return p.importObject(i, wanted, change)
+		}
+	}
+	return p.load(&i.Handle, "")
+}
+
+// decide fills in the change that takes an object from what it is now to what its arguments say.
+func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool {
+	arguments, ok := p.checkedArguments(i)
+	if !ok {
+		return false
+	}
+	change.Validated = !arguments.Ephemeral && contract.Known(arguments.Value)
+	prior := now.Object
+	if now.stored != nil && now.stored.Tainted {
+		prior, change.Reason = i.Absent(), plan.ReplaceTainted
+	}
+	planned, _, ok := i.Propose(prior, arguments)
+	if !ok {
+		return false
+	}
+	if !prior.Value.IsNull() {
+		change.ReplacePaths = planned.Replace
+		if change.Reason, ok = p.reasonToReplace(i, planned.Replace); !ok {
+			return false
+		}
+		if change.Reason != "" {
+			// The new object starts from nothing, and owes nothing to ignore_changes.
+			successor := i.Absent()
+			successor.Private = planned.Private
+			if planned, _, ok = i.Propose(successor, arguments); !ok {
+				return false
+			}
+		}
+	}
+	change.After = eval.Conceal(i.Schema, planned.Value, arguments.Sensitive)
+	switch {
+	case now.stored == nil:
+		change.Action = plan.Create
+	case change.Reason != "":
+		if change.Action, change.Late = plan.DeleteThenCreate, i.Decl.Late; change.Late {
+			change.Action = plan.CreateThenDelete
+		}
+		return mayDestroy(&i.Handle)
+	case !contract.Equal(now.Value, planned.Value) || !eval.SameSensitivity(change.Before, change.After):
+		change.Action = plan.Update
+	default:
+		change.After = change.Before
+	}
+	return true
+}
+
+func (p *planner) reasonToReplace(i *eval.Instance, forced []cty.Path) (plan.Reason, bool) {
+	triggered, ok := p.triggered(i)
+	switch {
+	case triggered:
+		return plan.ReplaceByTriggers, ok
+	case p.replace[i.Addr]:
+		return plan.ReplaceByRequest, ok
+	case len(forced) > 0:
+		return plan.ReplaceCannotUpdate, ok
+	}
+	return "", ok
+}

@@ -1,0 +1,119 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/contract"
+	"github.com/loam-iac/loam/internal/expr"
+	"github.com/loam-iac/loam/internal/graph"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+// tracer follows references back to the resource attributes that they come from.
+type tracer struct {
+	graph *graph.Graph
+	seen  map[visit]bool
+	found map[visit]plan.Attribute
+}
+
+type visit struct {
+	module addr.ModuleInstance
+	node   *graph.Node
+	key    addr.Key
+	path   string
+}
+
+// relevantAttributes lists what feeds the planned changes, so that drift elsewhere can be left unsaid.
+func relevantAttributes(g *graph.Graph, p *plan.Plan) []plan.Attribute {
+	t := &tracer{graph: g, seen: map[visit]bool{}, found: map[visit]plan.Attribute{}}
+	var last addr.AbsResource
+	for _, change := range p.Changes {
+		if change.Action == plan.NoOp || change.Addr.AbsResource == last {
+			continue
+		}
+		if last = change.Addr.AbsResource; g.Resource(last.Config()) != nil {
+			t.traceBody(last.Module, g.Resource(last.Config()), nil)
+		}
+	}
+	for _, change := range p.Outputs {
+		if n := g.Root.OutputNamed(change.Name); n != nil && change.Action != plan.NoOp {
+			t.traceAll("", g.Root, n.Output.Expr.Variables(), nil)
+		}
+	}
+	var attributes []plan.Attribute
+	for _, at := range slices.SortedFunc(maps.Keys(t.found), func(a, b visit) int {
+		return cmp.Or(t.found[a].Addr.Compare(t.found[b].Addr), cmp.Compare(a.path, b.path))
+	}) {
+		attributes = append(attributes, t.found[at])
+	}
+	return attributes
+}
+
+func (t *tracer) first(v visit) bool {
+	seen := t.seen[v]
+	t.seen[v] = true
+	return !seen
+}
+
+func (t *tracer) traceBody(module addr.ModuleInstance, r *graph.Resource, path hcl.Traversal) {
+	t.traceAll(module, r.Node.Module, r.Body.VariablesAt(path), r)
+}
+
+// traceAll follows traversals that stand in a module, inside the resource owner if that is not nil.
+func (t *tracer) traceAll(module addr.ModuleInstance, decl *graph.Module, traversals []hcl.Traversal, owner *graph.Resource) {
+	for _, traversal := range traversals {
+		use, _ := t.graph.Resolve(decl, traversal) // The graph has reported any error.
+		switch {
+		case use.Kind == expr.RefResource && use.Node != nil:
+			t.traceResource(module, use)
+		case use.Node != nil:
+			t.traceNamed(module, use)
+		case owner != nil && (use.Kind == expr.RefEach || use.Kind == expr.RefCount) && t.first(visit{module: module, node: owner.Node, path: "each"}):
+			t.traceAll(module, decl, cmp.Or(owner.Count, owner.ForEach).Variables(), nil)
+		}
+	}
+}
+
+func (t *tracer) traceResource(module addr.ModuleInstance, use graph.Use) {
+	var path cty.Path
+	for _, step := range use.Rest {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			path = path.GetAttr(step.Name)
+		case hcl.TraverseIndex:
+			path = path.Index(step.Key)
+		}
+	}
+	if at := (visit{module, use.Node, use.Key, contract.FormatPath(path)}); t.first(at) {
+		t.found[at] = plan.Attribute{Addr: addr.AbsResource{Module: module, Resource: use.Resource}.Instance(use.Key), Path: path}
+		t.traceBody(module, use.Node.Resource, use.Rest)
+	}
+}
+
+func (t *tracer) traceNamed(module addr.ModuleInstance, use graph.Use) {
+	n := use.Node
+	if !t.first(visit{module: module, node: n, key: use.Key}) {
+		return
+	}
+	switch n.Kind {
+	case graph.KindLocal:
+		t.traceAll(module, n.Module, n.Local.Expr.Variables(), nil)
+	case graph.KindVariable:
+		if caller := n.Module.Caller; caller != nil && len(n.ArgumentUses) > 0 {
+			steps := module.Steps()
+			t.traceAll(addr.ModuleOf(steps[:len(steps)-1]), caller.Expand.Module, caller.Inputs[n.Name].Expr.Variables(), nil)
+		}
+	case graph.KindCallOutput, graph.KindCallDone:
+		for name, output := range n.Call.Child.Module.Outputs {
+			if n.Kind == graph.KindCallDone || name == n.Name {
+				t.traceAll(module.Child(n.Call.Name, use.Key), n.Call.Child, output.Expr.Variables(), nil)
+			}
+		}
+	}
+}
