@@ -95,6 +95,6 @@ func (f *file) read(files source.Files) {
 	body, diags := source.Parse(f.name, f.text)
 	content, contentDiags := body.Content(fileSchema())
 	if f.blocks, f.diags = content.Blocks, diags; !diags.HasErrors() {
-		f.diags = append(diags, contentDiags...)
+		f.diags = append(f.diags, contentDiags...)
 	}
 }

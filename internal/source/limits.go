@@ -166,21 +166,27 @@ func (g *gauge) comment(top *level) {
 
 // brace opens a block or an object. Newlines end nothing in a for expression.
 func (g *gauge) brace() {
-	for g.at < len(g.text) {
-		if g.skip("#") || g.skip("//") {
-			g.skipTo("\n")
-		} else if bytes.HasPrefix(g.text[g.at:], []byte("/*")) && bytes.Contains(g.text[g.at+2:], []byte("*/")) {
-			g.at += 2
-			g.comment(g.top())
-		} else if !g.skip(" ") && !g.skip("\n") && !g.skip("\r") && !g.skip("\t") {
-			break
-		}
+	for g.skipBlank() {
 	}
 	inside := level{mode: modeBody, closer: '}'}
 	if string(g.word()) == "for" {
 		inside.mode = modeList
 	}
 	g.push(inside)
+}
+
+// skipBlank moves past one comment or blank, if that is what comes next.
+func (g *gauge) skipBlank() bool {
+	switch {
+	case g.skip("#"), g.skip("//"):
+		g.skipTo("\n")
+	case bytes.HasPrefix(g.text[g.at:], []byte("/*")) && bytes.Contains(g.text[g.at+2:], []byte("*/")):
+		g.at += 2
+		g.comment(g.top())
+	default:
+		return g.skip(" ") || g.skip("\n") || g.skip("\r") || g.skip("\t")
+	}
+	return true
 }
 
 // word is the name that comes next, if any.
