@@ -4,11 +4,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/marks"
-	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/provider"
 )
 
 // Schema describes the attributes and blocks of a resource type.
-type Schema = schema.Schema
+type Schema = provider.Schema
 
 // ResourceMode tells managed resources, data sources and ephemeral resources apart.
 type ResourceMode string

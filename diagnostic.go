@@ -62,7 +62,7 @@ func (d *Diagnostic) Error() string {
 	return text
 }
 
-// Diagnostics is the type of every error that this package returns. It holds
+// Diagnostics is the type of every error that this package makes. It holds
 // one error or more; warnings arrive as [Warning] events.
 type Diagnostics []*Diagnostic
 

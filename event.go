@@ -57,7 +57,7 @@ type Warning struct{ Diagnostic }
 
 // Waiting reports that another run holds the state's lock, and that Loam waits for it.
 type Waiting struct {
-	// Reason names the holder, as far as that is known.
+	// Reason is a few words for people.
 	Reason string
 }
 

@@ -1,6 +1,16 @@
 package loam
 
-import "github.com/zclconf/go-cty/cty"
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/jsonplan"
+	"github.com/loam-iac/loam/internal/state"
+)
 
 // State is what is recorded of the objects that a workspace manages.
 type State struct {
@@ -9,6 +19,9 @@ type State struct {
 	Serial  uint64
 	// Outputs has the outputs of the root module, by name.
 	Outputs map[string]Output
+
+	workspace *Workspace
+	recorded  *state.State
 }
 
 // Output is an output of the root module. Value has no marks.
@@ -19,7 +32,7 @@ type Output struct {
 	Deprecated string
 }
 
-// Object is one recorded object, as (*State).Objects lists them.
+// Object is one recorded object, as [State.Objects] lists them.
 type Object struct {
 	Instance
 	// Deposed is the key of an object that was replaced but not yet deleted, or "".
@@ -31,4 +44,89 @@ type Object struct {
 	Value cty.Value
 	// Tainted is set if the next plan replaces the object.
 	Tainted bool
+}
+
+// State reads the state, with all that an interrupted or running apply has
+// recorded. It takes no lock and starts no provider.
+func (w *Workspace) State(ctx context.Context) (*State, error) {
+	return perform(ctx, w, func(c *call) *State {
+		place, ok := defaultPlace(c.options.StatePath), true
+		if place.StatePath == "" {
+			if place, ok = c.currentPlace(); !ok {
+				return nil
+			}
+		}
+		session, ok := c.openState(place, toLook)
+		if !ok {
+			return nil
+		}
+		recorded, version := session.State(), session.Version()
+		return &State{version.Lineage, version.Serial, publicOutputs(recorded.Outputs), w, recorded}
+	})
+}
+
+// Instances lists the resource instances in order.
+func (s *State) Instances() []Instance {
+	addresses := s.recorded.Addresses()
+	instances := make([]Instance, len(addresses))
+	for i, address := range addresses {
+		instances[i] = publicInstance(address)
+	}
+	return instances
+}
+
+// Objects lists the objects with their values, in order. It needs the
+// providers' schemas, so they must be installed and the workspace still open.
+func (s *State) Objects(ctx context.Context) ([]Object, error) {
+	return withSchemas(ctx, s, func(c *call, schemas schemaSet) (objects []Object) {
+		for _, address := range s.recorded.Addresses() {
+			instance := s.recorded.Instance(address)
+			for _, deposed := range append([]string{""}, slices.Sorted(maps.Keys(instance.Deposed))...) {
+				if instance.Object(deposed) == nil {
+					continue
+				}
+				object, ok := s.object(c, schemas, address, deposed)
+				if !ok {
+					return nil
+				}
+				objects = append(objects, object)
+			}
+		}
+		return objects
+	})
+}
+
+func (s *State) object(c *call, schemas schemaSet, address addr.Instance, deposed string) (Object, bool) {
+	const summary = "Failed to decode state"
+	provider, stored := s.recorded.Resources[address.AbsResource].Provider.Provider, s.recorded.Instance(address).Object(deposed)
+	schema := schemas.resource(provider, address.Resource)
+	if schema == nil {
+		return Object{}, c.fail(summary, "%s has no type %s, which %s needs. Install a version that has it.", provider, address.Type, address)
+	}
+	value, err := stored.Value(schema)
+	if err != nil {
+		return Object{}, c.fail(summary, "%s does not fit its provider's schema: %s. Run \"loam apply -refresh-only\" to upgrade it.", address, err)
+	}
+	return Object{publicInstance(address), deposed, provider.String(), schema, value, stored.Tainted}, true
+}
+
+// JSON returns the document of show -json, sensitive values included. It needs what Objects needs.
+func (s *State) JSON(ctx context.Context) ([]byte, error) {
+	return withSchemas(ctx, s, func(c *call, schemas schemaSet) []byte {
+		document, err := jsonplan.State(s.recorded, jsonplan.Options{Version: Version, Schemas: schemas.of})
+		c.check(err, "Failed to marshal state to JSON")
+		return document
+	})
+}
+
+func withSchemas[T any](ctx context.Context, s *State, use func(*call, schemaSet) T) (T, error) {
+	return perform(ctx, s.workspace, func(c *call) (result T) {
+		if !c.openPool() {
+			return result
+		}
+		if schemas, ok := c.schemas(providersIn(s.recorded)); ok {
+			result = use(c, schemas)
+		}
+		return result
+	})
 }

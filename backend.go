@@ -1,0 +1,207 @@
+package loam
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/backend/local"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/marks"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/store"
+)
+
+const (
+	localType    = "local"
+	savingFailed = "Error saving state"
+)
+
+// place says where a state is. A saved plan holds it as JSON.
+type place struct {
+	Type      string                  `json:"type"`
+	Arguments ctyjson.SimpleJSONValue `json:"arguments"`
+	// StatePath overrides the local backend's choice of file.
+	StatePath string `json:"state_path,omitempty"`
+	// block is zero unless the place comes straight from a backend block.
+	block hcl.Range
+}
+
+func defaultPlace(statePath string) place {
+	return place{Type: localType, Arguments: ctyjson.SimpleJSONValue{Value: cty.EmptyObjectVal}, StatePath: statePath}
+}
+
+// currentPlace reads as much of the configuration as it takes to find the state.
+func (c *call) currentPlace() (place, bool) {
+	if c.tree == nil && !c.load(config.LoadOptions{RootOnly: true}) {
+		return place{}, false
+	}
+	p, ok := c.configuredPlace()
+	return p, ok && c.checkRecord(p)
+}
+
+func (c *call) configuredPlace() (place, bool) {
+	p, block := defaultPlace(c.options.StatePath), c.tree.Module.Backend
+	if block == nil {
+		return p, true
+	}
+	p.Type, p.block = block.Type, block.Range
+	if p.Type != localType && c.options.Backends[p.Type] == nil {
+		return p, c.report(diag.Error(p.block, "Unsupported backend type", "%s. The state was not looked for anywhere else.", unsupportedBackend(p.Type)))
+	}
+	attributes, diags := block.Body.JustAttributes()
+	arguments := map[string]cty.Value{}
+	for name, attribute := range attributes {
+		value, valueDiags := c.tree.EvalStatic(attribute.Expr)
+		if diags = append(diags, valueDiags...); valueDiags.HasErrors() {
+			continue
+		}
+		if marks.Contains(value, marks.Ephemeral) {
+			diags = append(diags, diag.Error(attribute.Expr.Range(), "Invalid use of ephemeral value",
+				"Saved plans hold the backend's arguments, so none can be ephemeral. Use a sensitive variable or the backend's environment variables.")...)
+		}
+		arguments[name], _ = value.UnmarkDeep()
+	}
+	p.Arguments.Value = cty.ObjectVal(arguments)
+	return p, c.report(diags)
+}
+
+func unsupportedBackend(typeName string) error {
+	return fmt.Errorf("the %q backend is not supported; go on with OpenTofu, or move the state to the local backend there", typeName)
+}
+
+func (w *Workspace) newBackend(ctx context.Context, typeName string, arguments cty.Value) (backend.Backend, error) {
+	if factory := w.options.Backends[typeName]; factory != nil {
+		return factory(ctx, arguments)
+	} else if typeName != localType {
+		return nil, unsupportedBackend(typeName)
+	}
+	options := local.Options{Dir: w.dir, BackupPath: w.options.BackupPath}
+	fields := map[string]*string{"path": &options.Path, "workspace_dir": &options.WorkspaceDir}
+	for name, value := range arguments.AsValueMap() {
+		text, err := convert.Convert(value, cty.String)
+		switch {
+		case fields[name] == nil:
+			return nil, fmt.Errorf("the local backend has no argument %q, only path and workspace_dir", name)
+		case err != nil || !text.IsKnown() || text.RawEquals(cty.StringVal("")):
+			return nil, fmt.Errorf("%s must be a string that is not empty", name)
+		case !text.IsNull():
+			*fields[name] = text.AsString()
+		}
+	}
+	return local.New(options), nil
+}
+
+// openBackend returns the backend of a place, and the name under which it has this workspace's state.
+func (c *call) openBackend(p place) (backend.Backend, string, bool) {
+	if p.Type != localType && cmp.Or(p.StatePath, c.options.StateOutPath, c.options.BackupPath) != "" {
+		return nil, "", c.fail("Incompatible options", "-state, -state-out and -backup name local files, but the state is in the %q backend. Leave them out.", p.Type)
+	}
+	if p.StatePath != "" {
+		return local.New(local.Options{Dir: c.dir, Path: p.StatePath, BackupPath: c.options.BackupPath}), backend.DefaultWorkspace, true
+	}
+	b, err := c.newBackend(c.ctx, p.Type, p.Arguments.Value)
+	if err != nil {
+		return nil, "", c.report(diag.Error(p.block, "Invalid backend configuration", "The backend cannot be used: %s.", err))
+	}
+	return b, c.name, true
+}
+
+// purpose is what a state is opened for.
+type purpose uint8
+
+const (
+	toLook purpose = iota // without the lock
+	toPlan
+	toChange
+)
+
+// openState loads a state. Its lock, if it takes one, is held until the call ends.
+func (c *call) openState(p place, purpose purpose) (*store.Session, bool) {
+	b, name, ok := c.openBackend(p)
+	if !ok {
+		return nil, false
+	}
+	options := store.Options{
+		Workspace: name, ReadOnly: purpose != toChange, NoLock: purpose == toLook || c.options.NoLock,
+		LockTimeout: c.options.LockTimeout, Operation: "OperationTypePlan", RescueDir: c.dir,
+		Waiting: func() { c.emit(Waiting{"another run holds it"}) },
+	}
+	if purpose == toChange {
+		options.Operation = "OperationTypeApply"
+	}
+	session, diags := store.Open(c.ctx, b, options)
+	if !c.report(diags) {
+		return nil, false
+	}
+	c.sessions = append(c.sessions, session)
+	return session, c.report(session.Warnings())
+}
+
+// target is the state that an apply starts from, and the one that it writes. Only StateOutPath makes them differ.
+type target struct{ from, to *store.Session }
+
+func (c *call) openTarget(p place) (t target, ok bool) {
+	out := defaultPlace(c.options.StateOutPath)
+	apart := out.StatePath != "" && c.location(p) != c.location(out)
+	switch {
+	case len(c.errors) > 0:
+		return t, false
+	case !apart:
+		t.from, ok = c.openState(p, toChange)
+		return target{t.from, t.from}, ok
+	}
+	if t.from, ok = c.openState(p, toPlan); ok {
+		t.to, ok = c.openState(out, toChange)
+	}
+	return t, ok
+}
+
+// location is where a backend says that the state is.
+func (c *call) location(p place) string {
+	b, name, ok := c.openBackend(p)
+	if !ok {
+		return ""
+	}
+	stored, err := b.Open(c.ctx, name)
+	if !c.check(err, "Error loading state") {
+		return ""
+	}
+	defer func() { c.check(stored.Close(c.ctx), "Error loading state") }()
+	return stored.Location(backend.Snapshot)
+}
+
+// remoteOutputs serves terraform_remote_state. It returns nil if there is no state.
+func (w *Workspace) remoteOutputs(ctx context.Context, typeName string, arguments cty.Value, workspace string) (map[string]state.Output, error) {
+	b, err := w.newBackend(ctx, typeName, arguments)
+	if err != nil {
+		return nil, err
+	}
+	session, diags := store.Open(ctx, b, store.Options{Workspace: workspace, ReadOnly: true, NoLock: true})
+	if diags.HasErrors() {
+		return nil, errors.New(diags[0].Detail)
+	}
+	if session.Version() == (state.Version{}) {
+		return nil, session.Close()
+	}
+	return session.State().Outputs, session.Close()
+}
+
+// savedPlace is where the state of a plan is, unless the options name a file.
+func (c *call) savedPlace(p *Plan) (place, bool) {
+	var saved place
+	if !c.check(json.Unmarshal(p.file.Backend, &saved), "Invalid plan file") {
+		return saved, false
+	}
+	saved.StatePath = cmp.Or(c.options.StatePath, saved.StatePath)
+	return saved, true
+}

@@ -1,0 +1,12 @@
+// Command loam plans and applies Terraform and OpenTofu configurations.
+package main
+
+import (
+	"os"
+
+	"github.com/loam-iac/loam/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main())
+}

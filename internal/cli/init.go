@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+
+	"github.com/loam-iac/loam"
+)
+
+func defineInit(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	a.inputFlag(flags)
+	a.lockFlags(flags)
+	a.warningFlags(flags)
+	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
+	var options loam.InitOptions
+	flags.Var(negated{&options.SkipBackend}, "backend", "Leave the backend and the state alone.")
+	flags.Bool("get", true, "Fetch no modules. Loam reads local ones only, so this changes nothing.")
+	flags.BoolVar(&options.Reconfigure, "reconfigure", false, "Accept a changed backend block, and move no state.")
+	flags.BoolVar(&options.Upgrade, "upgrade", false, "Select the newest versions allowed, whatever the lock file pins.")
+	flags.Func("plugin-dir", "Look for providers only in this `directory`. May be repeated.", appendTo(&options.PluginDirs))
+	flags.Func("lockfile", "With the `mode` readonly, leave the lock file as it is.", func(mode string) error {
+		if options.ReadOnlyLockFile = mode == "readonly"; !options.ReadOnlyLockFile {
+			return errors.New(`the only mode is "readonly"`)
+		}
+		return nil
+	})
+	return func(ctx context.Context, _ []string) error {
+		return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+			if err := w.Init(ctx, options); err != nil {
+				return err
+			}
+			a.view().Diagnostics(nil)
+			a.view().Message("Loam has been successfully initialized!")
+			return nil
+		})
+	}
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"fmt"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/loam-iac/loam"
+)
+
+func definePlan(a *app, flags *flag.FlagSet) action {
+	planning := a.planFlags(flags)
+	out := flags.String("out", "", "Save the plan to this `file`, for apply.")
+	detailed := flags.Bool("detailed-exitcode", false, "Exit with 2 if there are changes.")
+	return func(ctx context.Context, _ []string) error {
+		options, err := planning.options()
+		if err != nil {
+			return err
+		}
+		return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+			plan, err := w.Plan(ctx, options)
+			if plan == nil {
+				return err
+			}
+			// An errored plan is saved too, so that show can tell how far it came.
+			saved := make(chan error, 1)
+			go func() { saved <- a.savePlan(plan, *out) }()
+			a.view().Plan(plan)
+			if failures := append(diagnosticsOf(err), diagnosticsOf(<-saved)...); len(failures) > 0 {
+				return failures
+			}
+			if !plan.HasChanges() {
+				return nil
+			}
+			if *out != "" && !a.stream {
+				a.view().Message(fmt.Sprintf("Saved the plan to: %s\n\nTo make exactly these changes, run:\n    loam apply %s", *out, shellquote.Join(*out)))
+			}
+			if *detailed {
+				return exitCode(exitChanges)
+			}
+			return nil
+		})
+	}
+}
+

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/loam-iac/loam"
+)
+
+func defineVersion(a *app, flags *flag.FlagSet) action {
+	asJSON := flags.Bool("json", false, "Write one JSON document.")
+	return func(ctx context.Context, _ []string) error {
+		a.answerOnly = true
+		report := struct {
+			Version   string            `json:"terraform_version"`
+			Platform  string            `json:"platform"`
+			Providers map[string]string `json:"provider_selections"`
+		}{loam.Version, runtime.GOOS + "_" + runtime.GOARCH, map[string]string{}}
+
+		// Wrappers ask for the version first, so a broken directory must not fail this command.
+		problems := diagnosticsOf(a.withWorkspace(ctx, func(w *loam.Workspace) error {
+			selected, err := w.ProviderVersions()
+			maps.Copy(report.Providers, selected)
+			return err
+		}))
+		for _, problem := range problems {
+			problem.Severity = loam.SeverityWarning
+		}
+		a.view().Diagnostics(problems)
+
+		if *asJSON {
+			return a.printDocument(json.MarshalIndent(report, "", "  "))
+		}
+		a.print(fmt.Sprintf("Loam v%s\non %s\n", report.Version, report.Platform))
+		for _, source := range slices.Sorted(maps.Keys(report.Providers)) {
+			a.print(fmt.Sprintf("+ provider %s v%s\n", source, report.Providers[source]))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"slices"
+
+	"github.com/loam-iac/loam"
+)
+
+func defineWorkspaceList(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	return func(ctx context.Context, _ []string) error {
+		a.answerOnly = true
+		return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+			names, err := w.Siblings(ctx)
+			if err != nil {
+				return err
+			}
+			for _, name := range names {
+				marker := "  "
+				if name == w.Name() {
+					marker = "* "
+				}
+				a.print(marker + name + "\n")
+			}
+			a.print("\n")
+			return nil
+		})
+	}
+}
+
+func defineWorkspaceShow(a *app, _ *flag.FlagSet) action {
+	return func(ctx context.Context, _ []string) error {
+		a.answerOnly = true
+		return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+			a.print(w.Name() + "\n")
+			return nil
+		})
+	}
+}
+
+func defineWorkspaceNew(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	a.lockFlags(flags)
+	return func(ctx context.Context, operands []string) error {
+		return a.switchTo(ctx, operands[0], func(w *loam.Workspace, exists bool) error {
+			if exists {
+				return failure("Workspace already exists", "To use it, run: loam workspace select %s", w.Name())
+			}
+			return w.Create(ctx)
+		})
+	}
+}
+
+func defineWorkspaceSelect(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	orCreate := flags.Bool("or-create", false, "Create the workspace if it does not exist.")
+	return func(ctx context.Context, operands []string) error {
+		return a.switchTo(ctx, operands[0], func(w *loam.Workspace, exists bool) error {
+			switch {
+			case exists:
+				return nil
+			case *orCreate:
+				return w.Create(ctx)
+			default:
+				return failure("Workspace does not exist", "To create it, run: loam workspace new %s", w.Name())
+			}
+		})
+	}
+}
+
+// switchTo selects a workspace once prepare has accepted it.
+func (a *app) switchTo(ctx context.Context, name string, prepare func(w *loam.Workspace, exists bool) error) error {
+	if name == "" {
+		return failure("Invalid workspace name", "The name is empty.")
+	}
+	if forced := a.getenv("TF_WORKSPACE"); forced != "" && forced != name {
+		return failure("Workspace is overridden", "TF_WORKSPACE selects %q, whatever this command does. Unset it first.", forced)
+	}
+	a.options.Workspace = name
+	return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+		names, err := w.Siblings(ctx)
+		if err != nil {
+			return err
+		}
+		if err := prepare(w, slices.Contains(names, name)); err != nil {
+			return err
+		}
+		if err := w.Select(); err != nil {
+			return err
+		}
+		a.view().Message(fmt.Sprintf("Switched to workspace %q.", name))
+		return nil
+	})
+}

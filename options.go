@@ -1,0 +1,68 @@
+package loam
+
+import (
+	"context"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/inputs"
+)
+
+// Options are the settings of a [Workspace]. Relative paths start at its directory.
+type Options struct {
+	// Env is the whole environment, as NAME=VALUE, of the engine, its providers
+	// and its provisioners. Pass os.Environ() to give them the process's.
+	Env []string
+	// Workspace names the state to use. If it is "", that is TF_WORKSPACE in
+	// Env, or else the one last selected in the directory, or else "default".
+	Workspace string
+	// WorkingDir is the value of path.cwd; the workspace's directory if "".
+	WorkingDir string
+
+	// Variables sets variables of the root module. The last value given wins,
+	// also over TF_VAR_ in Env, terraform.tfvars and *.auto.tfvars.
+	Variables []Input
+	// Ask, if set, supplies a required variable that has no value. Its answer is read as by [VarText].
+	Ask func(Question) (string, error)
+	// Events, if set, receives events one at a time. The run waits for it.
+	Events func(Event)
+
+	// Backends serves backend blocks other than "local", by type. A type that is missing here is refused.
+	Backends map[string]BackendFactory
+	// StatePath is a state file to use in place of the local backend's, whatever the workspace's name.
+	StatePath string
+	// StateOutPath, if set, receives the state that an apply leaves, and the one that it read stays as it was.
+	StateOutPath string
+	// BackupPath receives a state file's content before it is changed. If it is
+	// "", that is the file's path with ".backup" added; "-" makes no copy.
+	BackupPath string
+	// NoLock leaves the state unlocked, which is unsafe if another run may use it.
+	NoLock bool
+	// LockTimeout is how long to wait for a lock that another run holds.
+	LockTimeout time.Duration
+}
+
+// BackendFactory makes a backend from an object that has the arguments of its block.
+type BackendFactory func(ctx context.Context, arguments cty.Value) (backend.Backend, error)
+
+// Input gives values to variables. Make one with [Var], [VarText] or [VarFile].
+type Input struct{ arg inputs.Arg }
+
+// Var sets one variable.
+func Var(name string, value cty.Value) Input { return Input{inputs.Go(name, value)} }
+
+// VarText sets one variable from NAME=VALUE, as the -var flag does. The value is
+// an expression if the variable's type is not a primitive one, and otherwise plain text.
+func VarText(assignment string) Input { return Input{inputs.Flag(assignment)} }
+
+// VarFile sets variables from a .tfvars or .tfvars.json file.
+func VarFile(path string) Input { return Input{inputs.File(path)} }
+
+// Question asks for the value of a variable.
+type Question struct {
+	Variable, Description string
+	// Secret is set if the variable is sensitive or ephemeral, so that the answer should not be shown.
+	Secret bool
+}
