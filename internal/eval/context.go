@@ -110,9 +110,7 @@ func (m *Module) contextOf(n *graph.Node, key addr.Key, own cty.Value, uses []gr
 			return nil, false
 		}
 	}
-	ctx := m.base.NewChild()
-	ctx.Variables = root.values()
-	return ctx, true
+	return expr.NewScope(m.base, root.values()), true
 }
 
 func placeOf(root *branch, use graph.Use) *branch {

@@ -104,7 +104,7 @@ func (i *Instance) Arguments() (Arguments, bool) {
 	for _, path := range marks.Paths(v, marks.Ephemeral) {
 		if arguments.Ephemeral = true; i.Addr.Mode != addr.Ephemeral && !isWriteOnly(decl.Schema.Block, path) {
 			return arguments, i.Report(diag.Error(decl.Body.Locate(path), "Ephemeral value used in non-ephemeral context",
-				"%s would be stored, so it cannot take an ephemeral value. Use a write-only argument.", contract.FormatPath(path)))
+				"%s would be stored, so it cannot take an ephemeral value. Use a write-only argument.", i.Addr.String()+contract.FormatPath(path)))
 		}
 	}
 	return arguments, true

@@ -53,7 +53,7 @@ type call struct {
 	expansion once[*Expansion]
 	mu        sync.Mutex
 	children  map[addr.Key]*Module
-	arguments map[string]*argument
+	arguments []once[*hcl.EvalContext] // by the variable's index
 }
 
 func newModule(r *Run, decl *graph.Module, parent *Module, key addr.Key) *Module {
@@ -146,7 +146,7 @@ func (m *Module) Value(n *graph.Node) (cty.Value, bool) {
 		case graph.KindVariable:
 			return m.variable(n)
 		case graph.KindLocal:
-			return m.evaluate(n.Local.Expr, n.Uses)
+			return m.evaluate(n.Expr, n.Uses)
 		case graph.KindOutput:
 			return m.output(n)
 		case graph.KindResource:

@@ -13,11 +13,6 @@ import (
 	"github.com/loam-iac/loam/internal/marks"
 )
 
-// argument is one input of a module block, prepared once for all its instances.
-type argument struct {
-	context once[*hcl.EvalContext]
-}
-
 func (m *Module) variable(n *graph.Node) (cty.Value, bool) {
 	declared := n.Variable
 	v, at, ok := m.given(n)
@@ -85,33 +80,33 @@ func (m *Module) rawInput(n *graph.Node) (cty.Value, hcl.Range, bool) {
 		return input.Value, input.Range, true
 	}
 	caller := m.Decl.Caller
-	written := caller.Inputs[n.Name]
-	if written == nil {
+	if n.Expr == nil {
 		return cty.NilVal, hcl.Range{}, true
 	}
 	expansion, ok := m.parent.Expansion(caller)
 	if !ok {
 		return cty.NilVal, hcl.Range{}, false
 	}
-	ctx, ok := m.parent.argument(caller, n).context.get(func() (*hcl.EvalContext, bool) { return m.parent.context(n.ArgumentUses) })
+	ctx, ok := m.parent.argumentScope(caller, n)
 	if !ok {
 		return cty.NilVal, hcl.Range{}, false
 	}
-	v, diags := written.Expr.Value(expansion.context(ctx, m.key))
-	return v, written.Expr.Range(), m.run.Diags.Add(diags)
+	v, diags := n.Expr.Value(expansion.context(ctx, m.key))
+	return v, n.Expr.Range(), m.run.Diags.Add(diags)
 }
 
-func (m *Module) argument(decl *graph.Call, variable *graph.Node) *argument {
+// argumentScope is the scope of one argument of a module block, shared by all its instances.
+func (m *Module) argumentScope(decl *graph.Call, variable *graph.Node) (*hcl.EvalContext, bool) {
+	if graph.KeyKind(decl.Repetition) == addr.KindNone {
+		return m.context(variable.ArgumentUses)
+	}
 	c := &m.calls[decl.Slot]
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.arguments[variable.Name] == nil {
-		if c.arguments == nil {
-			c.arguments = make(map[string]*argument, len(decl.Inputs))
-		}
-		c.arguments[variable.Name] = &argument{}
+	if c.arguments == nil {
+		c.arguments = make([]once[*hcl.EvalContext], len(decl.Child.Nodes))
 	}
-	return c.arguments[variable.Name]
+	c.mu.Unlock()
+	return c.arguments[variable.Index].get(func() (*hcl.EvalContext, bool) { return m.context(variable.ArgumentUses) })
 }
 
 func (m *Module) output(n *graph.Node) (cty.Value, bool) {
@@ -120,7 +115,7 @@ func (m *Module) output(n *graph.Node) (cty.Value, bool) {
 	if !ok || !m.verify(n, m.Addr.Qualify(n.LocalName()), declared.Preconditions, ctx, "Module output value precondition failed", hcl.Range{}) {
 		return cty.DynamicVal, false
 	}
-	v, diags := declared.Expr.Value(ctx)
+	v, diags := n.Expr.Value(ctx)
 	switch {
 	case diags.HasErrors():
 	case m.parent == nil && declared.Ephemeral:

@@ -99,6 +99,7 @@ func (b *builder) declare(tree *config.Tree, caller *Call) *Module {
 	}
 	for _, address := range slices.SortedFunc(maps.Keys(source.Resources), addr.Resource.Compare) {
 		r := &Resource{Resource: source.Resources[address], Slot: len(m.Resources)}
+		r.Repetition = optimized(r.Resource.Repetition)
 		r.Node = b.add(m, &Node{Kind: KindResource, Name: address.String(), Range: r.Range, Resource: r})
 		m.Resources, b.resources[r.Address()] = append(m.Resources, r), r.Node
 	}
@@ -115,7 +116,7 @@ func (b *builder) declare(tree *config.Tree, caller *Call) *Module {
 }
 
 func (b *builder) declareCall(m *Module, block *config.ModuleCall, child *config.Tree) {
-	call := &Call{ModuleCall: block, Slot: len(m.Calls)}
+	call := &Call{ModuleCall: block, Repetition: optimized(block.Repetition), Slot: len(m.Calls)}
 	m.Calls, m.calls[block.Name] = append(m.Calls, call), call
 	call.Expand = b.add(m, &Node{Kind: KindExpand, Name: block.Name, Range: block.Range, Call: call})
 	call.Done = b.add(m, &Node{Kind: KindCallDone, Name: block.Name, Range: block.Range, Call: call})
@@ -145,11 +146,15 @@ func (b *builder) declareProvider(m *Module, address addr.ProviderConfig, block 
 	}
 }
 
-func (b *builder) compile(body hcl.Body, s *schema.Block, at hcl.Range) *expr.Body {
+func optimized(r config.Repetition) config.Repetition {
+	return config.Repetition{Count: expr.Optimize(r.Count, false), ForEach: expr.Optimize(r.ForEach, false), Enabled: expr.Optimize(r.Enabled, false)}
+}
+
+func (b *builder) compile(body hcl.Body, s *schema.Block, at hcl.Range, repeated bool) *expr.Body {
 	key := compiledBody{at, s}
 	if b.bodies[key] == nil {
 		compiled, diags := expr.Compile(body, s, at)
-		b.bodies[key] = compiled
+		b.bodies[key] = compiled.Optimize(repeated)
 		b.report(diags)
 	}
 	return b.bodies[key]

@@ -70,6 +70,9 @@ type Node struct {
 	// DependsOn is the part of Deps that depends_on asks for.
 	DependsOn []*Node
 
+	// Expr is the optimised value of a local or an output, or a variable's argument if it has one.
+	Expr hcl.Expression
+
 	// One of these is set, according to Kind. An output's Gather is the node in
 	// the calling module that waits for it.
 	Variable *config.Variable
@@ -99,6 +102,8 @@ type Dep struct {
 // Call is a module block.
 type Call struct {
 	*config.ModuleCall
+	// Repetition is the block's own, optimised.
+	config.Repetition
 	Slot         int
 	Child        *Module
 	Expand, Done *Node
@@ -108,6 +113,8 @@ type Call struct {
 // Resource is a resource block, matched against its schema.
 type Resource struct {
 	*config.Resource
+	// Repetition is the block's own, optimised.
+	config.Repetition
 	Node     *Node
 	Slot     int
 	Schema   *schema.Schema

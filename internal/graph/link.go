@@ -22,8 +22,10 @@ func (b *builder) link(n *Node) {
 	case KindVariable:
 		b.linkVariable(n)
 	case KindLocal:
+		n.Expr = expr.Optimize(n.Local.Expr, false)
 		b.use(n, here, n.Local.Expr)
 	case KindOutput:
+		n.Expr = expr.Optimize(n.Output.Expr, false)
 		b.use(n, here, n.Output.Expr)
 		b.useConditions(n, here, n.Output.Preconditions)
 		b.dependOn(n, n.Output.DependsOn)
@@ -56,6 +58,7 @@ func (b *builder) link(n *Node) {
 func (b *builder) linkVariable(n *Node) {
 	if caller := n.Module.Caller; caller != nil && caller.Inputs[n.Name] != nil {
 		b.use(n, place{module: caller.Expand.Module}.repeated(caller.Repetition), caller.Inputs[n.Name].Expr)
+		n.Expr = expr.Optimize(caller.Inputs[n.Name].Expr, KeyKind(caller.Repetition) != addr.KindNone)
 		n.ArgumentUses, n.Uses = n.Uses, nil
 	}
 	b.useConditions(n, place{module: n.Module, own: true}, n.Variable.Validations)

@@ -25,7 +25,7 @@ func (b *builder) compileResource(r *Resource) {
 		b.report(unknownType(r, source, schemas))
 		return
 	}
-	r.Body = b.compile(r.Resource.Body, r.Schema.Block, r.Range)
+	r.Body = b.compile(r.Resource.Body, r.Schema.Block, r.Range, KeyKind(r.Repetition) != addr.KindNone)
 	for localName, meta := range m.Module.ProviderMeta {
 		if m.Module.ProviderSource(localName).Canonical() != source.Canonical() {
 			continue
@@ -34,7 +34,7 @@ func (b *builder) compileResource(r *Resource) {
 			b.report(diag.Error(meta.Range, "Provider "+source.String()+" doesn't support provider_meta", "Remove this block."))
 			continue
 		}
-		r.Meta = b.compile(meta.Body, schemas.Meta().Block, meta.Range)
+		r.Meta = b.compile(meta.Body, schemas.Meta().Block, meta.Range, false)
 	}
 	r.Provisioners = b.compileProvisioners(r.Resource.Provisioners)
 	for _, path := range r.IgnoreChanges {
@@ -50,7 +50,7 @@ func (b *builder) compileProvisioners(blocks []*config.Provisioner) []*Provision
 			b.report(diag.Error(block.Range, "Unsupported provisioner", "Loam has no provisioner %q.", block.Type))
 			continue
 		}
-		compiled = append(compiled, &Provisioner{block, b.compile(block.Body, settings, block.Range)})
+		compiled = append(compiled, &Provisioner{block, b.compile(block.Body, settings, block.Range, true)})
 	}
 	return compiled
 }

@@ -39,11 +39,7 @@ func (w *writer) resourceChange(c *plan.Change) {
 	w.identify(c.Addr, c.Provider.Provider)
 	w.optionalText("deposed", c.Deposed)
 	w.key("change").braces("{}", func() { w.change(c) })
-	if c.Reason == plan.ReadForCheck {
-		w.key("action_reason").text("read_because_check_nested")
-	} else {
-		w.optionalText("action_reason", string(c.Reason))
-	}
+	w.optionalText("action_reason", string(c.Reason))
 }
 
 func (w *writer) change(c *plan.Change) {

@@ -56,7 +56,7 @@ const (
 	DeleteNoMoveTarget  Reason = "delete_because_no_move_target"
 	ReadConfigUnknown   Reason = "read_because_config_unknown"
 	ReadDependency      Reason = "read_because_dependency_pending"
-	ReadForCheck        Reason = "read_because_check_nested_block"
+	ReadForCheck        Reason = "read_because_check_nested"
 )
 
 // Plan is everything that planning decided. Sensitive parts of its values carry marks.Sensitive.

@@ -108,8 +108,6 @@ func reasonName(reason string) string {
 		return "requested"
 	case plan.ReplaceByTriggers:
 		return "replace_triggered_by"
-	case plan.ReadForCheck:
-		return "read_because_check_nested"
 	}
 	return reason
 }
