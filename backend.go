@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -166,7 +167,7 @@ func (c *call) openTarget(p place) (t target, ok bool) {
 	return t, ok
 }
 
-// location is where a backend says that the state is.
+// location is the absolute path of a local state.
 func (c *call) location(p place) string {
 	b, name, ok := c.openBackend(p)
 	if !ok {
@@ -177,7 +178,11 @@ func (c *call) location(p place) string {
 		return ""
 	}
 	defer func() { c.check(stored.Close(c.ctx), "Error loading state") }()
-	return stored.Location(backend.Snapshot)
+	path := stored.Location(backend.Snapshot)
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(c.dir, path)
 }
 
 // remoteOutputs serves terraform_remote_state. It returns nil if there is no state.

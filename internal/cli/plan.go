@@ -44,4 +44,3 @@ func definePlan(a *app, flags *flag.FlagSet) action {
 		})
 	}
 }
-
