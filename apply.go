@@ -34,11 +34,9 @@ func (w *Workspace) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*
 		}
 		c.warmFor(p.file.Plan)
 		c.tree, c.snapshot = p.tree, p.snapshot
-		ephemerals, ok := p.ephemerals, true
-		if ephemerals == nil {
-			if ephemerals, ok = c.ephemeralsFor(p); !ok {
-				return nil
-			}
+		ephemerals, ok := c.ephemeralsFor(p)
+		if !ok {
+			return nil
 		}
 		place, ok := c.savedPlace(p)
 		if !ok {

@@ -17,7 +17,7 @@ import (
 func Example() {
 	scratch, err := os.MkdirTemp("", "loam")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
@@ -26,7 +26,7 @@ func Example() {
 		Variables: []loam.Input{loam.Var("names", cty.SetVal([]cty.Value{cty.StringVal("Go")}))},
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer func() { _ = workspace.Close() }()
 
@@ -40,7 +40,7 @@ func Example() {
 		return nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(result.Outputs["greetings"].Value.AsValueSlice()[0].AsString())
 	// Output:

@@ -76,13 +76,13 @@ func initialised(t *testing.T, dir string, options loam.Options) *loam.Workspace
 	return w
 }
 
-func wantError(t *testing.T, err error, summary string) *loam.Diagnostic {
+func wantError(t *testing.T, err error, summary string) loam.Diagnostic {
 	t.Helper()
 	var first *loam.Diagnostic
 	if !errors.As(err, &first) || first.Summary != summary {
 		t.Fatalf("got error %v, want %q", err, summary)
 	}
-	return first
+	return *first
 }
 
 func TestVersionIsTheLanguageLevel(t *testing.T) {

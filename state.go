@@ -50,11 +50,13 @@ type Object struct {
 // recorded. It takes no lock and starts no provider.
 func (w *Workspace) State(ctx context.Context) (*State, error) {
 	return perform(ctx, w, func(c *call) *State {
+		// A file that is named can be read whatever the configuration says.
 		place, ok := defaultPlace(c.options.StatePath), true
 		if place.StatePath == "" {
-			if place, ok = c.currentPlace(); !ok {
-				return nil
-			}
+			place, ok = c.currentPlace()
+		}
+		if !ok {
+			return nil
 		}
 		session, ok := c.openState(place, toLook)
 		if !ok {

@@ -36,7 +36,7 @@ func (c *call) gather(declared map[string]*config.Variable, ask bool) (diags hcl
 	c.given, diags = c.collect(inputs.Options{Env: c.options.Env, Files: source.Dir(c.dir), Args: c.explicitInputs()}, declared)
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if _, given := c.given[name]; ask && !given && declared[name].Default == cty.NilVal && !diags.HasErrors() {
-			diags = append(diags, c.ask(declared[name], c.given)...)
+			diags = append(diags, c.ask(declared[name])...)
 		}
 	}
 	return diags
@@ -61,8 +61,8 @@ func (c *call) collect(from inputs.Options, declared map[string]*config.Variable
 	return values, diags
 }
 
-// ask adds a variable to values, if there is someone to ask.
-func (c *call) ask(variable *config.Variable, values map[string]eval.Input) hcl.Diagnostics {
+// ask adds a variable to c.given, if there is someone to ask.
+func (c *call) ask(variable *config.Variable) hcl.Diagnostics {
 	if c.options.Ask == nil {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (c *call) ask(variable *config.Variable, values map[string]eval.Input) hcl.
 			"Loam asked for var.%s, but %s. Set it with -var, -var-file or TF_VAR_%[1]s.", variable.Name, err)
 	}
 	value, diags := inputs.Parse(variable, answer)
-	values[variable.Name] = eval.Input(value)
+	c.given[variable.Name] = eval.Input(value)
 	return diags
 }
 
@@ -88,9 +88,12 @@ type namedFilesOnly struct{ source.Dir }
 
 func (namedFilesOnly) List(string) ([]string, error) { return nil, nil }
 
-// ephemeralsFor finds values for the ephemeral variables of a plan that was
-// loaded. Its other variables are fixed, so a contrary Input is refused.
+// ephemeralsFor finds values for the ephemeral variables of a plan. The other
+// variables of a loaded plan are fixed, so a contrary Input is refused.
 func (c *call) ephemeralsFor(p *Plan) (map[string]eval.Input, bool) {
+	if p.ephemerals != nil {
+		return p.ephemerals, true
+	}
 	declared := c.tree.Module.Variables
 	explicit, diags := c.collect(inputs.Options{Files: namedFilesOnly{source.Dir(c.dir)}, Args: c.explicitInputs()}, declared)
 	c.given = map[string]eval.Input{}
@@ -108,14 +111,22 @@ func (c *call) ephemeralsFor(p *Plan) (map[string]eval.Input, bool) {
 	}
 	for _, name := range p.file.EphemeralVariables {
 		if _, given := c.given[name]; !given && !diags.HasErrors() {
-			diags = append(diags, c.ask(declared[name], c.given)...)
-			if _, given := c.given[name]; !given && !diags.HasErrors() {
-				diags = append(diags, diag.Error(declared[name].Range, "No value for required variable",
-					"var.%s is ephemeral, so the plan does not hold the value that it was given. Set it again with -var, -var-file or TF_VAR_%[1]s.", name)...)
-			}
+			diags = append(diags, c.askAgain(declared[name])...)
 		}
 	}
 	return c.givenEphemerals(), c.report(diags)
+}
+
+// askAgain deals with an ephemeral variable that had a value in the plan, and has none now.
+func (c *call) askAgain(variable *config.Variable) hcl.Diagnostics {
+	const detail = "var.%s is ephemeral, so the plan does not hold the value that it was given. %s with -var, -var-file or TF_VAR_%[1]s."
+	if variable.Default != cty.NilVal {
+		return diag.Warning(variable.Range, "Ephemeral variable has its default", detail, variable.Name, "To use another than the default, set it")
+	}
+	if c.options.Ask == nil {
+		return diag.Error(variable.Range, "No value for required variable", detail, variable.Name, "Set it again")
+	}
+	return c.ask(variable)
 }
 
 func sameValue(variable *config.Variable, given, planned cty.Value) bool {

@@ -35,7 +35,7 @@ func definePlan(a *app, flags *flag.FlagSet) action {
 				return nil
 			}
 			if *out != "" && !a.stream {
-				a.view().Message(fmt.Sprintf("Saved the plan to: %s\n\nTo make exactly these changes, run:\n    loam apply %s", *out, shellquote.Join(*out)))
+				a.view().Message(fmt.Sprintf("\nSaved the plan to: %s\n\nTo make exactly these changes, run:\n    loam apply %s", *out, shellquote.Join(*out)))
 			}
 			if *detailed {
 				return exitCode(exitChanges)

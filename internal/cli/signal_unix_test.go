@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -99,6 +100,31 @@ func TestInterruptStopsAndSaves(t *testing.T) {
 	p.await(lines, "Interrupt received")
 	p.wantFailure(cmd)
 	if state := p.state(); !strings.Contains(state, `"first.1"`) || strings.Contains(state, `"last"`) {
+		t.Errorf("the state is:\n%s", state)
+	}
+}
+
+func TestSecondInterruptEndsAStuckProvider(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("pgrep"); err != nil {
+		lab.Skip(t, "pgrep is not installed")
+	}
+	p := newProject(t, "600000")
+	cmd := p.command("apply", "-auto-approve")
+	lines := bufio.NewScanner(p.start(cmd))
+	p.await(lines, "probe_object.second: Creating")
+	children, err := exec.Command("pgrep", "-P", strconv.Itoa(cmd.Process.Pid)).Output()
+	p.must(err)
+	for child := range strings.FieldsSeq(string(children)) {
+		pid, err := strconv.Atoi(child)
+		p.must(err)
+		_ = syscall.Kill(pid, syscall.SIGSTOP) // the planning phase's process may just have ended
+	}
+	p.must(cmd.Process.Signal(os.Interrupt))
+	p.await(lines, "Interrupt received")
+	p.must(cmd.Process.Signal(os.Interrupt))
+	p.wantFailure(cmd)
+	if state := p.state(); !strings.Contains(state, `"first.1"`) {
 		t.Errorf("the state is:\n%s", state)
 	}
 }
