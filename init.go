@@ -30,13 +30,8 @@ type InitOptions struct {
 // resources and local modules works without it.
 func (w *Workspace) Init(ctx context.Context, options InitOptions) error {
 	return performVoid(ctx, w, func(c *call) {
-		if !c.load(config.LoadOptions{}) || !c.openProject() {
+		if !c.load(config.LoadOptions{}) || !c.openProject() || !c.recordModules() {
 			return
-		}
-		for module := range c.tree.All() {
-			if module.Parent != nil {
-				c.emit(ModuleInstalled{string(module.Path), module.Module.Dir})
-			}
 		}
 		required := c.tree.RequiredProviders()
 		if options.SkipBackend || c.initBackend(options.Reconfigure, required) {
@@ -97,5 +92,5 @@ func (c *call) loadWithProviders(options config.LoadOptions) bool {
 		return false
 	}
 	c.warmPinned()
-	return c.load(options) && c.report(c.project.Check(c.tree.RequiredProviders()))
+	return c.load(options) && c.checkModules() && c.report(c.project.Check(c.tree.RequiredProviders()))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
-	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -74,8 +73,8 @@ func Apply(ctx context.Context, settings eval.Settings, p *plan.Plan, ephemeral 
 	a.walk.Run(ctx, a.Parallelism)
 	a.finishOutputs()
 	a.result.Checks = p.Checks
-	if p.Mode != plan.RefreshOnly {
-		a.result.Checks = a.Checks.Results(a.Graph, func(n *graph.Node) bool { return p.Mode == plan.Normal && a.walk.Selection.Has(n) })
+	if p.Mode == plan.Normal {
+		a.result.Checks = a.Checks.Results(a.Graph, a.walk.Selection.Has)
 	}
 	diags = a.Close()
 	if a.walk.Selection.IsPartial() {

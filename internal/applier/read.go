@@ -1,8 +1,6 @@
 package applier
 
 import (
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -17,14 +15,8 @@ func (a *applier) read(r *eval.Resource, s *step) bool {
 	if !ok {
 		return false
 	}
-	value, ok := i.ReadData(arguments)
+	value, object, ok := i.ReadData(arguments)
 	if !ok {
-		return false
-	}
-	var object *state.Object
-	if value == cty.NilVal {
-		value = cty.UnknownVal(i.Schema.Block.Type())
-	} else if object, ok = i.Encode(value, nil, cty.NilVal); !ok {
 		return false
 	}
 	// Nothing waits for this record: a data source can always be read again.

@@ -63,7 +63,8 @@ func survivor(h *eval.Handle, s *step, old *state.Object, left provider.Object) 
 	if !ok {
 		return unchanged
 	}
-	object.Tainted, object.Dependencies, object.CreateBeforeDestroy, object.Extra = old.Tainted, old.Dependencies, old.CreateBeforeDestroy, old.Extra
+	object.Tainted, object.Dependencies, object.Extra = old.Tainted, old.Dependencies, old.Extra
+	object.CreateBeforeDestroy = old.CreateBeforeDestroy && s.deposed == "" // A deposed object is late anyway.
 	return s.put(object)
 }
 

@@ -113,13 +113,6 @@ func (a *applier) visit(r *eval.Resource) func(*eval.Expansion) bool {
 		}
 		planned++
 	}
-	if stored := a.Prior.Resources[r.Addr]; checked && r.Addr.Mode == addr.Data && stored != nil {
-		for key := range stored.Instances {
-			if r.Tasks[key] == nil && a.walk.Selection.HasInstance(r.Decl, r.Addr.Instance(key)) {
-				add(key, 0, func() bool { return r.Recheck(key) })
-			}
-		}
-	}
 	return func(expansion *eval.Expansion) bool {
 		same := planned == len(expansion.Keys) || r.Addr.Mode == addr.Data || a.walk.Selection.IsPartial()
 		for _, s := range steps {

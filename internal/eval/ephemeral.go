@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -29,8 +30,11 @@ func (r *Resource) open(key addr.Key) (cty.Value, bool) {
 	if !ok || !i.Validate(arguments) {
 		return cty.DynamicVal, false
 	}
-	v := contract.PlannedData(r.Decl.Schema.Block, arguments.Value)
-	if arguments.Value.IsWhollyKnown() && !r.MustWait() {
+	i.run.mu.Lock()
+	i.run.ephemeral = append(i.run.ephemeral, r.Addr)
+	i.run.mu.Unlock()
+	v := i.Unread(arguments)
+	if contract.Known(arguments.Value) && !r.MustWait() {
 		finish := i.run.Track(event.Event{Operation: event.Open, Addr: i.Addr}, cty.NilVal)
 		opened, diags := i.Provider.OpenEphemeral(i.run.Calls, i.Addr.Type, arguments.Value)
 		if finish(cty.NilVal, !diags.HasErrors()); !i.Relay(diags) {
@@ -40,11 +44,17 @@ func (r *Resource) open(key addr.Key) (cty.Value, bool) {
 		i.run.mu.Lock()
 		i.run.leases = append(i.run.leases, l)
 		i.run.mu.Unlock()
-		v = opened.Value
+		v = Conceal(i.Schema, opened.Value, arguments.Sensitive)
 		go l.renew()
 	}
-	v = Conceal(r.Decl.Schema, v, arguments.Sensitive).Mark(marks.Ephemeral)
+	v = v.Mark(marks.Ephemeral)
 	return v, i.Postconditions(v)
+}
+
+// Ephemeral lists the ephemeral resources that the phase has evaluated an instance of.
+func (r *Run) Ephemeral() []addr.AbsResource {
+	slices.SortFunc(r.ephemeral, addr.AbsResource.Compare)
+	return slices.Compact(r.ephemeral)
 }
 
 func (l *lease) renew() {

@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/provider"
 )
 
@@ -156,20 +157,28 @@ func (i *Instance) Postconditions(self cty.Value) bool {
 		i.Resource.Module.verify(decl.Node, i.Addr.String(), decl.Postconditions, i.SelfContext(self), "Resource postcondition failed", hcl.Range{})
 }
 
-// ReadData reads a data source. Inside a check a failure only warns, and gives cty.NilVal.
-func (i *Instance) ReadData(arguments Arguments) (cty.Value, bool) {
+// ReadData reads a data source, and returns its value and its form for the
+// state. Inside a check a failure only warns: the value is then unknown, with no such form.
+func (i *Instance) ReadData(arguments Arguments) (cty.Value, *state.Object, bool) {
 	decl := i.Decl
 	finish := i.run.Track(event.Event{Operation: event.Read, Addr: i.Addr}, cty.NilVal)
 	v, diags := i.Provider.ReadData(i.run.Calls, provider.DataRequest{Type: i.Addr.Type, Config: arguments.Value, Meta: i.Meta})
 	if diags.HasErrors() {
 		finish(cty.NilVal, false)
 		if decl.Check == nil {
-			return cty.NilVal, i.Relay(diags)
+			return cty.NilVal, nil, i.Relay(diags)
 		}
 		i.run.Checks.failRead(i.Resource.Module, decl.Check, diags.Error())
-		return cty.NilVal, i.Report(diag.Soften(translate(diags, decl.Body.Locate)))
+		return i.Unread(arguments), nil, i.Report(diag.Soften(translate(diags, decl.Body.Locate)))
 	}
+	// The state of a data source has only the marks that come from its arguments.
+	stored, ok := i.Encode(marks.Apply(v, arguments.Sensitive, marks.Sensitive), nil, cty.NilVal)
 	v = Conceal(decl.Schema, v, arguments.Sensitive)
-	finish(v, true)
-	return v, i.Relay(diags)
+	finish(v, ok)
+	return v, stored, i.Relay(diags) && ok
+}
+
+// Unread is what is known of a data source or an ephemeral resource from its arguments alone.
+func (i *Instance) Unread(arguments Arguments) cty.Value {
+	return Conceal(i.Schema, contract.PlannedData(i.Schema.Block, arguments.Value), arguments.Sensitive)
 }

@@ -93,6 +93,7 @@ type Run struct {
 	contexts  map[*config.Module]*hcl.EvalContext
 	providers []pool.Provider
 	leases    []*lease
+	ephemeral []addr.AbsResource
 }
 
 // Program is a configuration that is ready to be evaluated.

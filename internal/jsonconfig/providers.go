@@ -42,7 +42,9 @@ func (w *writer) addProviders(t *config.Tree, inParent providerKeys) providerKey
 	m, keys, required := t.Module, providerKeys{}, t.Module.RequiredProviders()
 	add := func(name config.ProviderName, provider addr.Provider, entry providerConfig) {
 		entry.Name, entry.FullName, entry.Module = name.Local, provider.String(), t.Path
-		entry.Version = normalConstraints(required[provider])
+		if _, named := m.Requirements[name.Local]; named || m.Providers[name] != nil {
+			entry.Version = normalConstraints(required[provider])
+		}
 		keys[name] = providerEntry{providerKey(t, name), provider.Canonical()}
 		w.providers[keys[name].key] = entry
 	}

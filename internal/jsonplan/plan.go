@@ -22,7 +22,7 @@ func Plan(p *plan.Plan, options Options) ([]byte, error) {
 		w.optional("variables", "{}", func() { w.variables(p) })
 		w.key("planned_values").braces("{}", func() {
 			w.optional("outputs", "{}", func() { w.plannedOutputs(p.Outputs) })
-			w.key("root_module").plannedResources(p.Changes)
+			w.key("root_module").plannedResources(p)
 		})
 		w.changes("resource_drift", p.Drift, func(c *plan.Change) bool { return c.Action != plan.NoOp || p.Mode == plan.RefreshOnly })
 		w.changes("resource_changes", p.Changes, func(c *plan.Change) bool { return c.Addr.Mode == addr.Managed || c.Action != plan.Delete })
@@ -90,9 +90,12 @@ func (w *writer) plannedOutputs(changes []*plan.OutputChange) {
 	}
 }
 
-func (w *writer) plannedResources(changes []*plan.Change) {
+func (w *writer) plannedResources(p *plan.Plan) {
 	tree := modules[*plan.Change]{}
-	for _, c := range changes {
+	for _, ephemeral := range p.Ephemeral {
+		tree.at(ephemeral.Module) // The module is listed, though the resource has no values to show.
+	}
+	for _, c := range p.Changes {
 		if c.Action != plan.Delete && c.Deposed == "" {
 			tree.add(c.Addr.Module, c)
 		}

@@ -78,6 +78,8 @@ type Plan struct {
 	Outputs  []*OutputChange // sorted by name
 	Checks   []state.CheckResult
 	Relevant []Attribute
+	// Ephemeral lists the ephemeral resources that have instances, sorted.
+	Ephemeral []addr.AbsResource
 	// Prior is the state after moves, imports and the refresh. Apply starts from it.
 	Prior *state.State
 }

@@ -1,11 +1,10 @@
 package planner
 
 import (
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/loam-iac/loam/internal/contract"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // planData reads a data source now if it can, and otherwise plans to read it at apply.
@@ -19,24 +18,18 @@ func (p *planner) planData(i *eval.Instance) bool {
 	}
 	change := newChange(&i.Handle, "")
 	change.Action = plan.Read
+	var read *state.Object
 	switch {
 	case !contract.Known(arguments.Value):
-		change.Reason = plan.ReadConfigUnknown
+		change.After, change.Reason = i.Unread(arguments), plan.ReadConfigUnknown
 	case i.Resource.MustWait():
-		change.Reason = plan.ReadDependency
+		change.After, change.Reason = i.Unread(arguments), plan.ReadDependency
 	default:
-		if change.After, ok = i.ReadData(arguments); !ok {
+		if change.After, read, ok = i.ReadData(arguments); !ok {
 			return false
 		}
 	}
-	if change.Reason != "" || change.After == cty.NilVal {
-		change.After = eval.Conceal(i.Schema, contract.PlannedData(i.Schema.Block, arguments.Value), arguments.Sensitive)
-		p.forgetData(i.Addr)
-	} else if read, ok := i.Encode(change.After, nil, cty.NilVal); ok {
-		p.remember(&i.Handle, "", read)
-	} else {
-		return false
-	}
+	p.remember(&i.Handle, "", read)
 	// A check looks again once the changes are made.
 	if change.Reason == "" && i.Decl.Check != nil {
 		change.Reason = plan.ReadForCheck

@@ -33,6 +33,9 @@ func (p *planner) planOutputs() {
 			p.rememberOutput(change, declared[name].Deprecated)
 		}
 		if p.Mode == plan.Destroy {
+			if _, stored := p.result.Prior.Outputs[name]; !stored || p.walk.Selection.IsPartial() {
+				continue
+			}
 			change.Action, change.After, change.AfterSensitive = plan.Delete, null, change.BeforeSensitive
 		}
 		p.result.Outputs = append(p.result.Outputs, change)

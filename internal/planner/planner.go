@@ -35,6 +35,8 @@ type planner struct {
 	*eval.Run
 	walk  *eval.Walk
 	moved moves.Result
+	// unmoved is the state as it is stored.
+	unmoved *state.State
 	// renamed has the new names of resources, for dependencies recorded under old ones.
 	renamed map[string][]string
 	doomed  func(addr.Instance) bool
@@ -59,7 +61,7 @@ type object struct {
 // Plan compares the configuration with the state and the real objects. It
 // leaves stored as it is. With errors, the plan is nil or marked as errored.
 func Plan(ctx context.Context, settings eval.Settings, stored *state.State, options Options) (*plan.Plan, hcl.Diagnostics) {
-	if diags := checkOptions(settings, options); diags.HasErrors() {
+	if diags := checkVariables(settings, options); diags.HasErrors() {
 		return nil, diags
 	}
 	program, diags := eval.Prepare(ctx, settings, stored)
@@ -72,6 +74,7 @@ func Plan(ctx context.Context, settings eval.Settings, stored *state.State, opti
 		return nil, diags
 	}
 	p := newPlanner(ctx, program, prior, moved, options)
+	p.unmoved = stored
 	p.Diags.Add(diags)
 	if p.Diags.Add(p.checkMovesAreSelected()) {
 		p.plan(ctx)
@@ -91,19 +94,7 @@ func Plan(ctx context.Context, settings eval.Settings, stored *state.State, opti
 	return p.result, diag.Sorted(append(planned, invalid...))
 }
 
-func checkOptions(settings eval.Settings, options Options) (diags hcl.Diagnostics) {
-	var conflict string
-	switch {
-	case len(options.Targets) > 0 && len(options.Excludes) > 0:
-		conflict = "-target and -exclude"
-	case options.Mode == plan.RefreshOnly && options.SkipRefresh:
-		conflict = "-refresh-only and -refresh=false"
-	case options.Mode != plan.Normal && len(options.Replace) > 0:
-		conflict = "-replace and -destroy or -refresh-only"
-	}
-	if conflict != "" {
-		return diag.Error(hcl.Range{}, "Invalid combination of arguments", "%s cannot be used together.", conflict)
-	}
+func checkVariables(settings eval.Settings, options Options) (diags hcl.Diagnostics) {
 	for name, declared := range settings.Config.Module.Variables {
 		if options.Variables[name].Value == cty.NilVal && declared.Default == cty.NilVal {
 			diags = append(diags, eval.MissingVariable(declared)...)
@@ -192,9 +183,22 @@ func (p *planner) finish() {
 	slices.SortFunc(p.result.Drift, byAddress)
 	spreadLateness(p.result.Changes)
 	p.result.Modules = p.walk.Modules()
-	complete := !p.Diags.HasErrors() && !p.FromState
+	p.result.Ephemeral = p.Ephemeral()
+	if p.Mode == plan.Destroy {
+		p.forgetChecks()
+	}
+	complete := !p.Diags.HasErrors() && p.Mode != plan.Destroy
 	p.result.Checks = p.Checks.Results(p.Graph, func(n *graph.Node) bool { return complete && p.walk.Selection.Has(n) })
-	p.result.Relevant = relevantAttributes(p.Graph, p.result)
+	p.result.Relevant = p.relevantAttributes()
+}
+
+// forgetChecks leaves a destroy with no outcomes, only the outputs that it removes.
+func (p *planner) forgetChecks() {
+	p.Checks = eval.Checks{}
+	for _, change := range p.result.Outputs {
+		address := "output." + change.Name
+		p.Checks.Expect([]state.CheckResult{{Address: address, Objects: []state.CheckObject{{Address: address}}}})
+	}
 }
 
 // reached tells which declarations the plan has evaluated at least once.

@@ -45,7 +45,8 @@ func (p *planner) load(h *eval.Handle, deposed string) (found, bool) {
 	if drifted {
 		now.marked = eval.Conceal(h.Schema, now.Value, stored.Sensitive)
 	}
-	if deposed == "" {
+	// An object of another type has no earlier value to compare with.
+	if deposed == "" && p.Mode != plan.Destroy && !p.changesType(h) {
 		p.noteDrift(h, before, now.marked, drifted)
 	}
 	if now.Value.IsNull() {
@@ -58,11 +59,18 @@ func (p *planner) load(h *eval.Handle, deposed string) (found, bool) {
 	return now, ok
 }
 
+// changesType reports whether an object has moved here from another type or provider.
+func (p *planner) changesType(h *eval.Handle) bool {
+	from, moved := p.moved.From[h.Addr]
+	return moved && (from.Type != h.Addr.Type || p.unmoved.Resources[from.AbsResource].Provider.Provider.Canonical() != h.ProviderAddr.Provider.Canonical())
+}
+
 func (p *planner) upgrade(h *eval.Handle, stored *state.Object) (provider.Object, bool) {
-	source := p.Prior.Resources[h.Addr.AbsResource].Provider.Provider
 	var upgraded provider.Object
 	var diags provider.Diagnostics
-	if from, moved := p.moved.From[h.Addr]; moved && (from.Type != h.Addr.Type || source.Canonical() != h.ProviderAddr.Provider.Canonical()) {
+	if p.changesType(h) {
+		from := p.moved.From[h.Addr]
+		source := p.unmoved.Resources[from.AbsResource].Provider.Provider
 		upgraded, diags = h.Provider.MoveResource(p.Calls, provider.MoveRequest{Type: h.Addr.Type, Source: stored.Stored(from.Type), SourceProvider: source.String()})
 	} else {
 		upgraded, diags = h.Provider.UpgradeResource(p.Calls, stored.Stored(h.Addr.Type))

@@ -30,20 +30,28 @@ type visit struct {
 }
 
 // relevantAttributes lists what feeds the planned changes, so that drift elsewhere can be left unsaid.
-func relevantAttributes(g *graph.Graph, p *plan.Plan) []plan.Attribute {
-	t := &tracer{graph: g, seen: map[visit]bool{}, found: map[visit]plan.Attribute{}}
-	var last addr.AbsResource
-	for _, change := range p.Changes {
-		if change.Action == plan.NoOp || change.Addr.AbsResource == last {
-			continue
-		}
-		if last = change.Addr.AbsResource; g.Resource(last.Config()) != nil {
-			t.traceBody(last.Module, g.Resource(last.Config()), nil)
+func (p *planner) relevantAttributes() []plan.Attribute {
+	t := &tracer{graph: p.Graph, seen: map[visit]bool{}, found: map[visit]plan.Attribute{}}
+	for _, address := range p.changedResources() {
+		if r := p.Graph.Resource(address.Config()); r != nil {
+			t.traceBody(address.Module, r, nil)
 		}
 	}
-	for _, change := range p.Outputs {
-		if n := g.Root.OutputNamed(change.Name); n != nil && change.Action != plan.NoOp {
-			t.traceAll("", g.Root, n.Output.Expr.Variables(), nil)
+	for _, change := range p.result.Outputs {
+		if n := p.Graph.Root.OutputNamed(change.Name); n != nil && change.Action != plan.NoOp {
+			t.traceOutput("", n)
+		}
+	}
+	// The outputs of other modules are not stored, so any that has a value counts as new.
+	for _, address := range p.result.Modules {
+		m := p.Module(address)
+		for _, n := range m.Decl.Nodes {
+			if n.Kind != graph.KindOutput || m.TaskOf(n) == nil || !m.TaskOf(n).Succeeded() {
+				continue
+			}
+			if v, _ := m.Value(n); !v.IsNull() && p.Mode != plan.Destroy {
+				t.traceOutput(address, n)
+			}
 		}
 	}
 	var attributes []plan.Attribute
@@ -53,6 +61,25 @@ func relevantAttributes(g *graph.Graph, p *plan.Plan) []plan.Attribute {
 		attributes = append(attributes, t.found[at])
 	}
 	return attributes
+}
+
+func (p *planner) changedResources() []addr.AbsResource {
+	changed := slices.Clone(p.result.Ephemeral)
+	for _, change := range p.result.Changes {
+		if change.Action != plan.NoOp {
+			changed = append(changed, change.Addr.AbsResource)
+		}
+	}
+	for address := range p.result.Prior.Resources {
+		if p.Mode == plan.Destroy && address.Mode == addr.Data && p.doomed(address.Instance(addr.Key{})) {
+			changed = append(changed, address)
+		}
+	}
+	return slices.Compact(changed)
+}
+
+func (t *tracer) traceOutput(module addr.ModuleInstance, n *graph.Node) {
+	t.traceAll(module, n.Module, n.Output.Expr.Variables(), nil)
 }
 
 func (t *tracer) first(v visit) bool {

@@ -129,6 +129,9 @@ func wholeSeconds(elapsed time.Duration) *int64 {
 
 // progressMessage reports false for the steps that the format has no message for.
 func progressMessage(p loam.Progress) (message, bool) {
+	if p.Stage == loam.Failed && p.Deposed != "" {
+		return message{}, false // As in OpenTofu, only the diagnostic tells of it.
+	}
 	m := message{Hook: &hookJSON{Resource: describeResource(&p.Instance)}}
 	switch p.Operation {
 	case loam.Reading, loam.Creating, loam.Updating, loam.Deleting:
