@@ -29,6 +29,9 @@ func (a *applier) schedule() bool {
 	}
 	var needed []*graph.Node
 	for _, change := range a.changes() {
+		if change.Action == plan.NoOp && change.Deposed != "" {
+			continue
+		}
 		s := &step{Change: change, deposed: change.Deposed}
 		if last := len(a.steps) - 1; last >= 0 && a.steps[last].Addr.AbsResource == s.Addr.AbsResource {
 			s.decl = a.steps[last].decl

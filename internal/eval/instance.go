@@ -158,7 +158,7 @@ func (i *Instance) Postconditions(self cty.Value) bool {
 }
 
 // ReadData reads a data source, and returns its value and its form for the
-// state. Inside a check a failure only warns: the value is then unknown, with no such form.
+// state. Inside a check a failure only warns: what was not read is then unknown, and stored as null.
 func (i *Instance) ReadData(arguments Arguments) (cty.Value, *state.Object, bool) {
 	decl := i.Decl
 	finish := i.run.Track(event.Event{Operation: event.Read, Addr: i.Addr}, cty.NilVal)
@@ -169,13 +169,14 @@ func (i *Instance) ReadData(arguments Arguments) (cty.Value, *state.Object, bool
 			return cty.NilVal, nil, i.Relay(diags)
 		}
 		i.run.Checks.failRead(i.Resource.Module, decl.Check, diags.Error())
-		return i.Unread(arguments), nil, i.Report(diag.Soften(translate(diags, decl.Body.Locate)))
+		i.Report(diag.Soften(translate(diags, decl.Body.Locate)))
+		v, diags = contract.PlannedData(i.Schema.Block, arguments.Value), nil
+	} else {
+		finish(Conceal(i.Schema, v, arguments.Sensitive), true)
 	}
 	// The state of a data source has only the marks that come from its arguments.
 	stored, ok := i.Encode(marks.Apply(v, arguments.Sensitive, marks.Sensitive), nil, cty.NilVal)
-	v = Conceal(decl.Schema, v, arguments.Sensitive)
-	finish(v, ok)
-	return v, stored, i.Relay(diags) && ok
+	return Conceal(i.Schema, v, arguments.Sensitive), stored, i.Relay(diags) && ok
 }
 
 // Unread is what is known of a data source or an ephemeral resource from its arguments alone.

@@ -61,6 +61,16 @@ func (g *Graph) targeted(targets []addr.Target, extra []*Node) []bool {
 	return left
 }
 
+// BehindProviders tells which nodes some provider block depends on.
+func (g *Graph) BehindProviders() func(*Node) bool {
+	behind := make([]bool, len(g.Nodes))
+	for _, n := range g.providers {
+		behind[n.ID] = true
+	}
+	g.addDependencies(behind)
+	return func(n *Node) bool { return behind[n.ID] }
+}
+
 func (g *Graph) addDependencies(left []bool) {
 	for _, n := range slices.Backward(g.Nodes) {
 		if left[n.ID] {

@@ -68,10 +68,13 @@ func (p *planner) planOrphan(o object) bool {
 }
 
 func (p *planner) planDelete(h *eval.Handle, deposed string, now found) bool {
+	change := newChange(h, deposed)
 	if now.stored == nil {
+		if deposed != "" {
+			p.addChange(change) // Drift does not cover deposed objects, so this is all that tells of it.
+		}
 		return true
 	}
-	change := newChange(h, deposed)
 	change.Action, change.Before, change.Recorded = plan.Delete, now.marked, now.recorded
 	if p.Mode == plan.Normal && deposed == "" {
 		change.Reason = p.orphanReason(h)

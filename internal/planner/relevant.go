@@ -43,13 +43,17 @@ func (p *planner) relevantAttributes() []plan.Attribute {
 		}
 	}
 	// The outputs of other modules are not stored, so any that has a value counts as new.
+	counts := func(*graph.Node) bool { return true }
+	if p.Mode == plan.Destroy {
+		counts = p.Graph.BehindProviders()
+	}
 	for _, address := range p.result.Modules {
 		m := p.Module(address)
 		for _, n := range m.Decl.Nodes {
 			if n.Kind != graph.KindOutput || m.TaskOf(n) == nil || !m.TaskOf(n).Succeeded() {
 				continue
 			}
-			if v, _ := m.Value(n); !v.IsNull() && p.Mode != plan.Destroy {
+			if v, _ := m.Value(n); !v.IsNull() && counts(n) {
 				t.traceOutput(address, n)
 			}
 		}

@@ -129,7 +129,7 @@ func wholeSeconds(elapsed time.Duration) *int64 {
 
 // progressMessage reports false for the steps that the format has no message for.
 func progressMessage(p loam.Progress) (message, bool) {
-	if p.Stage == loam.Failed && p.Deposed != "" {
+	if p.Stage == loam.Failed && (p.Deposed != "" || p.Operation == loam.Reading) {
 		return message{}, false // As in OpenTofu, only the diagnostic tells of it.
 	}
 	m := message{Hook: &hookJSON{Resource: describeResource(&p.Instance)}}
