@@ -4,6 +4,8 @@
 // are [Diagnostics]; warnings and progress arrive as [Event] values.
 package loam
 
+import "github.com/loam-iac/loam/internal/language"
+
 // Version is the level of the Terraform language that Loam implements, which
 // is what required_version is tested against.
-const Version = "1.11.5"
+const Version = language.Version

@@ -12,7 +12,7 @@ const module = "github.com/loam-iac/loam"
 // layers lists the packages from the top down; "." is this one. A package may
 // import those after it, and shares its place with the packages inside it.
 const layers = `
-	internal/conformance internal/stacks internal/lab internal/backendtest
+	internal/conformance internal/stacks internal/ordering internal/lab internal/backendtest
 	cmd internal/cli internal/render .
 	internal/planner internal/applier internal/jsonplan internal/jsonconfig
 	internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
@@ -20,7 +20,7 @@ const layers = `
 	internal/store internal/memory backend internal/plan internal/state
 	provider internal/contract internal/wire internal/process internal/schema
 	internal/install internal/cache internal/source internal/fastcty
-	internal/event internal/diag internal/marks internal/environ internal/addr`
+	internal/event internal/diag internal/marks internal/environ internal/addr internal/language`
 
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()

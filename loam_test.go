@@ -14,7 +14,6 @@ import (
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/backend"
 	"github.com/loam-iac/loam/backend/local"
-	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/lab"
 )
 
@@ -83,12 +82,6 @@ func wantError(t *testing.T, err error, summary string) loam.Diagnostic {
 		t.Fatalf("got error %v, want %q", err, summary)
 	}
 	return *first
-}
-
-func TestVersionIsTheLanguageLevel(t *testing.T) {
-	if loam.Version != config.LanguageVersion {
-		t.Errorf("Version is %s, but required_version is tested against %s", loam.Version, config.LanguageVersion)
-	}
 }
 
 func TestTypedChangesEventsAndState(t *testing.T) {

@@ -21,11 +21,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/loam-iac/loam/internal/language"
 	"github.com/loam-iac/loam/internal/wire"
 )
-
-// languageVersion is announced to providers unless Options say otherwise.
-const languageVersion = "1.11.5"
 
 // Options are the settings of Launch and Attach. The zero value is usable.
 type Options struct {
@@ -78,7 +76,7 @@ func dialOptions() []grpc.DialOption {
 // open completes a connected client, or closes it.
 func (c *Client) open(ctx context.Context, protocol int, options Options) (*Client, error) {
 	c.paths = wire.PathsOf(protocol)
-	c.engineVersion = cmp.Or(options.EngineVersion, languageVersion)
+	c.engineVersion = cmp.Or(options.EngineVersion, language.Version)
 	c.capabilities = &wire.ClientCapabilities{WriteOnlyAttributesAllowed: true}
 	var err error
 	if c.schemas, err = c.loadSchemas(ctx, options.Schemas); err != nil {

@@ -7,9 +7,6 @@ import (
 	"github.com/loam-iac/loam/internal/source"
 )
 
-// LanguageVersion is the level of the language that required_version is tested against.
-const LanguageVersion = "1.11.5"
-
 // LoadOptions says where a configuration is, and what its module sources may see.
 type LoadOptions struct {
 	// Files is a source.Dir, a source.FS or a *Snapshot. If nil, it is source.Dir(Dir).

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/language"
 )
 
 // checkVersion tests required_version. An override file's constraints replace all before them.
@@ -31,9 +32,9 @@ func (d *decoder) checkVersion(files []*file) {
 	}
 	for _, expr := range required {
 		text := d.constraint(expr)
-		if constraints, err := version.NewConstraint(text); err == nil && !constraints.Check(version.Must(version.NewVersion(LanguageVersion))) {
+		if constraints, err := version.NewConstraint(text); err == nil && !constraints.Check(version.Must(version.NewVersion(language.Version))) {
 			d.fail(expr.Range(), "Unsupported OpenTofu Core version", "This module asks for version %q, and Loam implements the language of version %s. "+
-				"If the module needs nothing else, widen the constraint.", text, LanguageVersion)
+				"If the module needs nothing else, widen the constraint.", text, language.Version)
 		}
 	}
 }

@@ -11,20 +11,17 @@ import (
 	"strings"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/language"
 )
 
-const (
-	formatVersion = 4
-	// LanguageVersion is the OpenTofu release that Loam stands in for, and writes into states.
-	LanguageVersion = "1.11.5"
-)
+const formatVersion = 4
 
 // Encode writes a state file. Equal states give equal bytes.
 func Encode(s *State) ([]byte, error) {
 	w := writer{buf: make([]byte, 0, s.sizeHint())}
 	w.raw("{")
 	w.field("version").integer(formatVersion)
-	w.field("terraform_version").text(LanguageVersion)
+	w.field("terraform_version").text(language.Version)
 	w.field("serial").raw(strconv.FormatUint(s.Serial, 10))
 	w.field("lineage").text(s.Lineage)
 	w.field("outputs").raw("{")

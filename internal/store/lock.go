@@ -12,14 +12,14 @@ import (
 
 	"github.com/loam-iac/loam/backend"
 	"github.com/loam-iac/loam/internal/diag"
-	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/language"
 )
 
 const lockFailure = "Error acquiring the state lock"
 
 // lock takes the workspace's lock, and waits for it as long as the options allow.
 func lock(ctx context.Context, workspace backend.Workspace, options Options) hcl.Diagnostics {
-	info := backend.LockInfo{ID: uuid.NewString(), Operation: options.Operation, Who: options.Who, Version: state.LanguageVersion}
+	info := backend.LockInfo{ID: uuid.NewString(), Operation: options.Operation, Who: options.Who, Version: language.Version}
 	if info.Who == "" {
 		info.Who = whoAmI()
 	}
