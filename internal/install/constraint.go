@@ -52,6 +52,16 @@ func parseConstraints(texts []string) (constraints, error) {
 	return slices.CompactFunc(all, func(a, b constraint) bool { return a.compare(b) == 0 }), nil
 }
 
+// SpellConstraints joins version constraints as a lock file spells them: in
+// full, in order and without repeats. If init would refuse one, they stay as written.
+func SpellConstraints(texts []string) string {
+	parsed, err := parseConstraints(texts)
+	if err != nil {
+		return strings.Join(texts, ", ")
+	}
+	return parsed.String()
+}
+
 func parseConstraint(term string) (constraint, bool) {
 	number := strings.TrimLeft(term, "<>=!~")
 	symbol := cmp.Or(term[:len(term)-len(number)], "=")

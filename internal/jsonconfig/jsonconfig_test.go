@@ -107,9 +107,3 @@ func TestNestings(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
-
-func TestNormalConstraints(t *testing.T) {
-	if got, want := normalConstraints([]string{"~>1.2, = 1.2", "1.2.0 , ~> 1.2.0"}), "1.2.0, ~> 1.2.0, ~> 1.2"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

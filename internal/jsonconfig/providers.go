@@ -1,15 +1,13 @@
 package jsonconfig
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-version"
-
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/install"
 )
 
 type providerConfig struct {
@@ -43,7 +41,7 @@ func (w *writer) addProviders(t *config.Tree, inParent providerKeys) providerKey
 	add := func(name config.ProviderName, provider addr.Provider, entry providerConfig) {
 		entry.Name, entry.FullName, entry.Module = name.Local, provider.String(), t.Path
 		if _, named := m.Requirements[name.Local]; named || m.Providers[name] != nil {
-			entry.Version = normalConstraints(required[provider])
+			entry.Version = install.SpellConstraints(required[provider])
 		}
 		keys[name] = providerEntry{providerKey(t, name), provider.Canonical()}
 		w.providers[keys[name].key] = entry
@@ -81,33 +79,4 @@ func (w *writer) addProviders(t *config.Tree, inParent providerKeys) providerKey
 		inherit(name, name, provider)
 	}
 	return keys
-}
-
-// normalConstraints spells constraints in full, ordered by version and without repeats.
-func normalConstraints(texts []string) string {
-	type term struct {
-		version *version.Version
-		rank    int
-		text    string
-	}
-	var terms []term
-	for written := range strings.SplitSeq(strings.Join(texts, ","), ",") {
-		number := strings.TrimLeft(written, "<>=!~ ")
-		v, err := version.NewVersion(strings.TrimSpace(number))
-		if err != nil {
-			continue // Only an empty list gets here: loading has checked the rest.
-		}
-		operator := strings.TrimSpace(strings.TrimSuffix(written, number))
-		text := strings.TrimPrefix(cmp.Or(operator, "=")+" "+v.String(), "= ")
-		if operator == "~>" && strings.Count(number, ".") < 2 {
-			operator, text = "~> minor", strings.TrimSuffix(text, ".0")
-		}
-		terms = append(terms, term{v, slices.Index([]string{">", ">=", "=", "~>", "~> minor", "<=", "<", "!="}, cmp.Or(operator, "=")), text})
-	}
-	slices.SortFunc(terms, func(a, b term) int { return cmp.Or(a.version.Compare(b.version), a.rank-b.rank) })
-	var spelled []string
-	for _, t := range terms {
-		spelled = append(spelled, t.text)
-	}
-	return strings.Join(slices.Compact(spelled), ", ")
 }
