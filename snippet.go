@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/marks"
+	"github.com/loam-iac/loam/internal/source"
 )
 
 // quoter turns the engine's diagnostics into public ones that quote their source.
@@ -66,8 +67,8 @@ func (q *quoter) snippet(d *hcl.Diagnostic) *Snippet {
 func (q *quoter) blockAt(at hcl.Range, text []byte) *hclsyntax.Block {
 	body, parsed := q.bodies[at.Filename]
 	if !parsed && !strings.HasSuffix(at.Filename, ".json") {
-		file, _ := hclsyntax.ParseConfig(text, at.Filename, hcl.InitialPos) // what does parse is enough
-		body, _ = file.Body.(*hclsyntax.Body)
+		partial, _ := source.Parse(at.Filename, text) // what does parse is enough
+		body, _ = partial.(*hclsyntax.Body)
 		q.bodies[at.Filename] = body
 	}
 	if body == nil {

@@ -20,6 +20,10 @@ func Decode(raw []byte) []byte {
 			raw = text
 		}
 	}
+	// Where only carriage returns end lines, the first comment would swallow the rest of the file.
+	if bytes.IndexByte(raw, '\n') < 0 {
+		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
+	}
 	return bytes.TrimLeft(raw, "\ufeff")
 }
 

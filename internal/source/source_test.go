@@ -43,6 +43,7 @@ func TestFilesAsSaved(t *testing.T) {
 		{"mark.tf.json", []byte("\ufeff{\"a\": \"x\"}"), "x"},
 		{"empty.tf.json", nil, ""},
 		{"blank.tf.json", []byte("\ufeff\r\n"), ""},
+		{"returns.tfvars", []byte("# comment\ra = \"x\"\r"), "x"},
 		{"heredoc.tfvars", []byte("a = <<EOT\nx\nEOT"), "x\n"},
 		{"indented.tfvars", []byte("a = <<-EOT\r\n  x\r\n  EOT"), "x\r\n"},
 	} {
