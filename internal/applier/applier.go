@@ -92,6 +92,10 @@ func (a *applier) finishOutputs() {
 			delete(a.result.Outputs, change.Name)
 			continue
 		}
+		if stored, ok := a.result.Outputs[change.Name]; ok && a.plan.Mode == plan.RefreshOnly && !change.After.IsWhollyKnown() {
+			stored.Value = cty.UnknownAsNull(change.After) // It told of an object that is gone.
+			a.result.Outputs[change.Name] = stored
+		}
 		task := a.Root.TaskOf(n)
 		if task == nil || !task.Succeeded() {
 			continue

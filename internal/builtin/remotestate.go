@@ -45,7 +45,7 @@ func (p *Provider) ReadData(ctx context.Context, req provider.DataRequest) (cty.
 		return cty.NilVal, failure(nil, "Unable to read remote state", "Reading workspace %q of the %q backend failed: %s.", workspace, backend.AsString(), err)
 	}
 	if stored == nil {
-		return cty.NilVal, failure(nil, "Unable to find remote state", "The %q backend has no state for workspace %q. Check config and workspace, or apply the other configuration first.", backend.AsString(), workspace)
+		return cty.NilVal, failure(cty.GetAttrPath("workspace"), "Unable to find remote state", "The %q backend has no state for workspace %q. Check config and workspace, or apply the other configuration first.", backend.AsString(), workspace)
 	}
 	outputs := members(req.Config.GetAttr("defaults"))
 	for name, output := range stored {

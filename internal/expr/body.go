@@ -27,7 +27,31 @@ func (b *Body) value(ctx *hcl.EvalContext, inherited cty.ValueMarks) (cty.Value,
 		v, more := g.value(ctx, values[g.name], b.at)
 		values[g.name], diags = v, append(diags, more...)
 	}
-	return cty.ObjectVal(values).WithMarks(inherited), diags
+	return cty.ObjectVal(values), diags
+}
+
+// unknown is the body's value in a block that may or may not be made: whatever it sets is unknown.
+func (b *Body) unknown() cty.Value {
+	values := maps.Clone(b.unset)
+	for _, a := range b.arguments {
+		values[a.name] = cty.UnknownVal(a.want.WithoutOptionalAttributesDeep())
+	}
+	for _, g := range b.groups {
+		if len(g.blocks) > 0 {
+			values[g.name] = g.unknown()
+		}
+	}
+	return cty.ObjectVal(values)
+}
+
+func (g *group) unknown() cty.Value {
+	switch {
+	case g.schema.Nesting < schema.NestingList && len(g.blocks) == 1:
+		return g.blocks[0].body.unknown()
+	case g.schema.Block.Type().HasDynamicTypes() && g.schema.Nesting != schema.NestingSet:
+		return cty.DynamicVal
+	}
+	return cty.UnknownVal(g.schema.Type())
 }
 
 func (a argument) value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
@@ -63,7 +87,7 @@ func (g *group) value(ctx *hcl.EvalContext, unset cty.Value, around hcl.Range) (
 	var all []made
 	known := true
 	for _, b := range g.blocks {
-		blocks, ok, more := b.expand(ctx)
+		blocks, ok, more := b.expand(ctx, g.marksWhole)
 		all, known, diags = append(all, blocks...), known && ok, append(diags, more...)
 	}
 	if known && !diags.HasErrors() {
@@ -71,10 +95,7 @@ func (g *group) value(ctx *hcl.EvalContext, unset cty.Value, around hcl.Range) (
 	}
 	switch {
 	case !known || diags.HasErrors():
-		if g.schema.Block.Type().HasDynamicTypes() && g.schema.Nesting != schema.NestingSet {
-			return cty.DynamicVal, diags
-		}
-		return cty.UnknownVal(g.schema.Type()), diags
+		return g.unknown(), diags
 	case len(all) == 0:
 		return unset, diags
 	}
@@ -132,7 +153,7 @@ func (g *group) collect(all []made) (cty.Value, hcl.Diagnostics) {
 }
 
 // expand reports false if it is not yet known which blocks there are.
-func (b block) expand(ctx *hcl.EvalContext) ([]made, bool, hcl.Diagnostics) {
+func (b block) expand(ctx *hcl.EvalContext, marksWhole bool) ([]made, bool, hcl.Diagnostics) {
 	if b.forEach == nil {
 		m, diags := b.make(ctx, nil)
 		return []made{m}, true, diags
@@ -145,7 +166,9 @@ func (b block) expand(ctx *hcl.EvalContext) ([]made, bool, hcl.Diagnostics) {
 			b.iterator: cty.ObjectVal(map[string]cty.Value{"key": key.WithMarks(inherited), "value": value.WithMarks(inherited)}),
 		}
 		m, more := b.make(inner, inherited)
-		diags = append(diags, more...)
+		if diags = append(diags, more...); marksWhole {
+			m.value = m.value.WithMarks(inherited)
+		}
 		return m
 	}
 	switch {
@@ -156,6 +179,8 @@ func (b block) expand(ctx *hcl.EvalContext) ([]made, bool, hcl.Diagnostics) {
 	case !collection.CanIterateElements() && collection.Type() != cty.DynamicPseudoType:
 		return nil, false, diag.Error(b.forEach.Range(), "Invalid dynamic for_each value",
 			"Cannot use a %s value in for_each. Give a list, set or map.", collection.Type().FriendlyName())
+	case b.faults.HasErrors() && (!collection.IsKnown() || collection.LengthInt() > 0):
+		return nil, false, append(diags, b.faults...)
 	case !collection.IsKnown():
 		iterate(cty.DynamicVal, cty.DynamicVal) // Only for the errors in it.
 		return nil, false, diags

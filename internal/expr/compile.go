@@ -13,6 +13,7 @@ import (
 
 // Body is a block's content, matched against its schema.
 type Body struct {
+	schema    *schema.Block
 	arguments []argument
 	groups    []*group
 	// unset has a value for every attribute and block type, as if none were written.
@@ -32,7 +33,9 @@ type group struct {
 	schema *schema.NestedBlock
 	// forAttribute marks blocks that stand for a list or set attribute.
 	forAttribute bool
-	blocks       []block
+	// marksWhole says that a sensitive for_each marks each block, not just the arguments in it.
+	marksWhole bool
+	blocks     []block
 }
 
 type block struct {
@@ -41,14 +44,38 @@ type block struct {
 	// forEach and iterator are set for a dynamic block.
 	forEach  hcl.Expression
 	iterator string
+	// faults are those of a dynamic block's content. They count only if a block is made.
+	faults hcl.Diagnostics
 }
 
 const dynamicBlock = "dynamic"
 
 // Compile matches a body, whose block header is at the given place, against a schema.
 func Compile(body hcl.Body, s *schema.Block, at hcl.Range) (*Body, hcl.Diagnostics) {
-	compiled := &Body{unset: schema.EmptyValue(s).AsValueMap(), at: at}
+	return compile(body, s, at, hasNestedAttributes(s))
+}
+
+// hasNestedAttributes tells the schemas that no older SDK could have made.
+func hasNestedAttributes(s *schema.Block) bool {
+	for _, attribute := range s.Attributes {
+		if attribute.Nested != nil {
+			return true
+		}
+	}
+	for _, nested := range s.Blocks {
+		if hasNestedAttributes(nested.Block) {
+			return true
+		}
+	}
+	return false
+}
+
+func compile(body hcl.Body, s *schema.Block, at hcl.Range, marksWhole bool) (*Body, hcl.Diagnostics) {
+	compiled := &Body{schema: s, unset: schema.EmptyValue(s).AsValueMap(), at: at}
 	groups := blockTypes(body, s)
+	for _, g := range groups {
+		g.marksWhole = marksWhole
+	}
 	content, diags := body.Content(bodySchema(s, groups))
 	for _, name := range slices.Sorted(maps.Keys(content.Attributes)) {
 		compiled.arguments = append(compiled.arguments, argument{name, content.Attributes[name].Expr, constraint(s.Attributes[name])})
@@ -65,27 +92,33 @@ func Compile(body hcl.Body, s *schema.Block, at hcl.Range) (*Body, hcl.Diagnosti
 	return compiled, diags
 }
 
-// blockTypes has the schema's block types, and the attributes that may be
-// written as blocks: lists and sets of objects, which older SDKs declare that way.
+// TakesBlocks tells the attributes that may be written as blocks: lists and
+// sets of objects, which older SDKs declare that way.
+func TakesBlocks(attribute *schema.Attribute) bool {
+	t := attribute.Type
+	return attribute.Nested == nil && (t.IsListType() || t.IsSetType()) && t.ElementType().IsObjectType()
+}
+
+// blockTypes has the schema's block types, and the attributes that are not written as arguments but take blocks.
 func blockTypes(body hcl.Body, s *schema.Block) map[string]*group {
 	groups := make(map[string]*group, len(s.Blocks))
 	for name, nested := range s.Blocks {
 		groups[name] = &group{name: name, schema: nested}
 	}
 	for name, attribute := range s.Attributes {
-		t := attribute.Type
-		if attribute.Nested != nil || !t.IsListType() && !t.IsSetType() || !t.ElementType().IsObjectType() {
+		if !TakesBlocks(attribute) {
 			continue
 		}
 		probe, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
 		if len(probe.Attributes) == 0 {
-			groups[name] = &group{name: name, schema: blocksFor(attribute), forAttribute: true}
+			groups[name] = &group{name: name, schema: BlocksFor(attribute), forAttribute: true}
 		}
 	}
 	return groups
 }
 
-func blocksFor(attribute *schema.Attribute) *schema.NestedBlock {
+// BlocksFor is the schema of the blocks that an attribute takes.
+func BlocksFor(attribute *schema.Attribute) *schema.NestedBlock {
 	nested := &schema.NestedBlock{Nesting: schema.NestingList, Block: &schema.Block{Attributes: map[string]*schema.Attribute{}}}
 	if attribute.Type.IsSetType() {
 		nested.Nesting = schema.NestingSet
@@ -148,7 +181,7 @@ func addBlock(groups map[string]*group, written *hcl.Block) hcl.Diagnostics {
 		return g.addDynamic(written)
 	}
 	g := groups[written.Type]
-	body, diags := Compile(written.Body, g.schema.Block, written.DefRange)
+	body, diags := compile(written.Body, g.schema.Block, written.DefRange, g.marksWhole)
 	b := block{body: body}
 	for i, label := range written.Labels {
 		b.labels = append(b.labels, hcl.StaticExpr(cty.StringVal(label), written.LabelRanges[i]))
@@ -185,7 +218,7 @@ func (g *group) addDynamic(written *hcl.Block) hcl.Diagnostics {
 			return diag.Error(labels.Expr.Range(), "Invalid dynamic block labels", "Blocks of type %q take a list of exactly one label.", g.name)
 		}
 	}
-	b.body, diags = Compile(content.Blocks[0].Body, g.schema.Block, written.DefRange)
+	b.body, b.faults = compile(content.Blocks[0].Body, g.schema.Block, written.DefRange, g.marksWhole)
 	g.blocks = append(g.blocks, b)
 	return diags
 }

@@ -14,8 +14,16 @@ import (
 func (b *Body) Variables() []hcl.Traversal { return b.VariablesAt(nil) }
 
 // VariablesAt is Variables for the part of the body that sets the value at a path.
+// As in OpenTofu's relevant_attributes, a whole collection of blocks stands for
+// all of the body, and a path into one of its blocks for none of it.
 func (b *Body) VariablesAt(path hcl.Traversal) []hcl.Traversal {
 	name := addr.StepName(path, 0)
+	if nested := b.schema.Blocks[name]; nested != nil && nested.Nesting >= schema.NestingList {
+		if len(path) > 1 {
+			return nil
+		}
+		name = ""
+	}
 	var found []hcl.Traversal
 	for _, a := range b.arguments {
 		if name == "" || name == a.name {
@@ -33,9 +41,6 @@ func (b *Body) VariablesAt(path hcl.Traversal) []hcl.Traversal {
 }
 
 func (g *group) variablesAt(path hcl.Traversal) []hcl.Traversal {
-	if len(path) > 0 && g.schema.Nesting >= schema.NestingList {
-		path = path[1:]
-	}
 	var found []hcl.Traversal
 	for _, b := range g.blocks {
 		inner := b.body.VariablesAt(path)

@@ -33,6 +33,7 @@ type compiledBody struct {
 
 // Build matches the configuration against the schemas and links its
 // declarations. Each provider in schemas gets a default block if it has none.
+// Unless there is a cycle, errors come with a graph in which nodes are Faulty.
 func Build(tree *config.Tree, schemas Schemas) (*Graph, hcl.Diagnostics) {
 	b := &builder{
 		Graph:   &Graph{resources: map[addr.ConfigResource]*Node{}, providers: map[addr.ProviderConfig]*Node{}},
@@ -47,19 +48,19 @@ func Build(tree *config.Tree, schemas Schemas) (*Graph, hcl.Diagnostics) {
 	}
 	for _, n := range b.Nodes {
 		if n.Kind == KindResource {
-			b.compileResource(n.Resource)
+			b.blame(n, func() { b.compileResource(n.Resource) })
 		}
 	}
-	if !b.diags.HasErrors() {
-		for _, n := range b.Nodes {
-			b.link(n)
-		}
+	for _, n := range b.Nodes {
+		b.blame(n, func() { b.link(n) })
 	}
-	if !b.diags.HasErrors() {
-		b.sort()
+	before := len(b.diags)
+	if b.sort(); len(b.diags) > before {
+		return nil, diag.Sorted(b.diags)
 	}
 	if b.diags.HasErrors() {
-		return nil, diag.Sorted(b.diags)
+		b.spreadFaults()
+		return b.Graph, diag.Sorted(b.diags)
 	}
 	b.collectDependencies()
 	b.spreadLateness()
@@ -67,6 +68,19 @@ func Build(tree *config.Tree, schemas Schemas) (*Graph, hcl.Diagnostics) {
 }
 
 func (b *builder) report(diags hcl.Diagnostics) { b.diags = append(b.diags, diags...) }
+
+// blame makes a node faulty if a step reports an error.
+func (b *builder) blame(n *Node, step func()) {
+	before := len(b.diags)
+	step()
+	n.Faulty = n.Faulty || b.diags[before:].HasErrors()
+}
+
+func (b *builder) spreadFaults() {
+	for _, n := range b.Nodes {
+		n.Faulty = n.Faulty || slices.ContainsFunc(n.Deps, func(dep Dep) bool { return dep.Node.Faulty })
+	}
+}
 
 func (b *builder) add(m *Module, n *Node) *Node {
 	n.Module, n.ID, n.Index = m, len(b.Nodes), len(m.Nodes)
@@ -141,6 +155,7 @@ func (b *builder) declareProvider(m *Module, address addr.ProviderConfig, block 
 	_, content := block.Body.Content(&hcl.BodySchema{})
 	if content.HasErrors() {
 		b.report(diags)
+		p.Node.Faulty = diags.HasErrors()
 	} else {
 		p.Incomplete = diags
 	}
@@ -154,8 +169,11 @@ func (b *builder) compile(body hcl.Body, s *schema.Block, at hcl.Range, repeated
 	key := compiledBody{at, s}
 	if b.bodies[key] == nil {
 		compiled, diags := expr.Compile(body, s, at)
-		b.bodies[key] = compiled.Optimize(repeated)
 		b.report(diags)
+		if diags.HasErrors() {
+			return compiled // Not kept, so that each call of the module is found faulty.
+		}
+		b.bodies[key] = compiled.Optimize(repeated)
 	}
 	return b.bodies[key]
 }

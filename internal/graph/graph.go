@@ -69,6 +69,8 @@ type Node struct {
 	Deps []Dep
 	// DependsOn is the part of Deps that depends_on asks for.
 	DependsOn []*Node
+	// Faulty is set if the node, or one that it depends on, has an error and cannot be evaluated.
+	Faulty bool
 
 	// Expr is the optimised value of a local or an output, or a variable's argument if it has one.
 	Expr hcl.Expression

@@ -65,6 +65,9 @@ func (b *builder) linkVariable(n *Node) {
 }
 
 func (b *builder) linkResource(r *Resource) {
+	if r.Schema == nil {
+		return
+	}
 	n, here := r.Node, place{module: r.Node.Module, check: r.Check}
 	n.Deps = append(n.Deps, Dep{Node: r.Provider.Node})
 	b.use(n, here, r.Count, r.ForEach, r.Enabled)

@@ -130,7 +130,7 @@ func checkAttributes(user *Node, use Use) hcl.Diagnostics {
 	switch {
 	case use.Kind == expr.RefSelf && user.Resource != nil:
 		return checkPath(user.Resource.Schema.Block, use.Rest)
-	case use.Kind != expr.RefResource:
+	case use.Kind != expr.RefResource || use.Node.Resource.Schema == nil:
 		return nil
 	}
 	r := use.Node.Resource
@@ -138,9 +138,6 @@ func checkAttributes(user *Node, use Use) hcl.Diagnostics {
 	case !repeated && !use.Key.IsNone():
 		return diag.Error(use.Range, "Unexpected resource instance key", "%s has neither count nor for_each. Remove the index.", r.Addr)
 	case repeated && use.Key.IsNone() && len(use.Rest) > 0:
-		if r.ForEach != nil && r.Schema.Block.Attributes[addr.StepName(use.Rest, 0)] == nil {
-			return nil // A key, written as an attribute.
-		}
 		return diag.Error(use.Range, "Missing resource instance key", "%s has many instances. Pick one with an index, or use [*] or a for expression.", r.Addr)
 	}
 	return checkPath(r.Schema.Block, use.Rest)

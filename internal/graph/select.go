@@ -42,8 +42,16 @@ func (g *Graph) targeted(targets []addr.Target, extra []*Node) []bool {
 		left[n.ID] = true
 	}
 	for _, n := range g.Nodes {
-		left[n.ID] = left[n.ID] || n.Kind != KindProvider && touched(targets, n)
+		left[n.ID] = left[n.ID] || standsAlone(n) && touched(targets, n)
 	}
+	return g.complete(left)
+}
+
+// standsAlone tells the nodes that take part for their own sake. The others do so only if they are needed.
+func standsAlone(n *Node) bool { return n.Kind == KindResource || n.Kind == KindExpand }
+
+// complete adds to the chosen nodes what they need, and the outputs that follow from them.
+func (g *Graph) complete(left []bool) []bool {
 	g.addDependencies(left)
 	// An output of the root is brought up to date if all the resources behind it are.
 	behind, missing := make([]bool, len(g.Nodes)), make([]bool, len(g.Nodes))
@@ -63,9 +71,14 @@ func (g *Graph) targeted(targets []addr.Target, extra []*Node) []bool {
 
 // BehindProviders tells which nodes some provider block depends on.
 func (g *Graph) BehindProviders() func(*Node) bool {
+	return g.Behind(func(n *Node) bool { return n.Kind == KindProvider })
+}
+
+// Behind tells which nodes are chosen, or depended on by a chosen one.
+func (g *Graph) Behind(chosen func(*Node) bool) func(*Node) bool {
 	behind := make([]bool, len(g.Nodes))
-	for _, n := range g.providers {
-		behind[n.ID] = true
+	for _, n := range g.Nodes {
+		behind[n.ID] = chosen(n)
 	}
 	g.addDependencies(behind)
 	return func(n *Node) bool { return behind[n.ID] }
@@ -93,7 +106,10 @@ func (g *Graph) notExcluded(excludes []addr.Target) []bool {
 			partial[n.ID] = partial[n.ID] || partial[dep.Node.ID]
 		}
 	}
-	return left
+	for _, n := range g.Nodes {
+		left[n.ID] = left[n.ID] && (standsAlone(n) || n.Kind == KindProvider)
+	}
+	return g.complete(left)
 }
 
 // IsPartial reports whether there are targets or excludes.

@@ -10,6 +10,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/expr"
 	"github.com/loam-iac/loam/internal/schema"
 )
 
@@ -46,8 +47,16 @@ func expressionsOf(body hcl.Body, block *schema.Block) expressions {
 	for name, attribute := range content.Attributes {
 		described[name] = expressionOf(attribute.Expr)
 	}
+	for name, blocks := range content.Blocks.ByType() {
+		if attribute := block.Attributes[name]; attribute != nil {
+			described[name] = expressionOfBlocks(blocks, expr.BlocksFor(attribute))
+		}
+	}
 	for _, written := range content.Blocks {
 		nested := block.Blocks[written.Type]
+		if nested == nil {
+			continue
+		}
 		inside := expressionsOf(written.Body, nested.Block)
 		switch nested.Nesting {
 		case schema.NestingList, schema.NestingSet:
@@ -68,8 +77,11 @@ func expressionsOf(body hcl.Body, block *schema.Block) expressions {
 
 func bodySchema(block *schema.Block) *hcl.BodySchema {
 	body := &hcl.BodySchema{Attributes: make([]hcl.AttributeSchema, 0, len(block.Attributes))}
-	for name := range block.Attributes {
+	for name, attribute := range block.Attributes {
 		body.Attributes = append(body.Attributes, hcl.AttributeSchema{Name: name})
+		if expr.TakesBlocks(attribute) {
+			body.Blocks = append(body.Blocks, hcl.BlockHeaderSchema{Type: name})
+		}
 	}
 	for name, nested := range block.Blocks {
 		header := hcl.BlockHeaderSchema{Type: name}
@@ -81,18 +93,38 @@ func bodySchema(block *schema.Block) *hcl.BodySchema {
 	return body
 }
 
-func expressionOf(expr hcl.Expression) *expression {
+// expressionOfBlocks describes blocks that stand for an attribute as the one value that they make.
+func expressionOfBlocks(blocks hcl.Blocks, nested *schema.NestedBlock) *expression {
 	described := &expression{}
-	if expr == nil {
+	var values []cty.Value
+	for _, written := range blocks {
+		body, _ := expr.Compile(written.Body, nested.Block, written.DefRange) // Validation reports what does not fit.
+		if value, diags := body.Value(nil); !diags.HasErrors() {
+			values = append(values, value)
+		}
+		for _, traversal := range body.Variables() {
+			described.References = append(described.References, references(traversal)...)
+		}
+	}
+	if len(values) == len(blocks) && cty.CanListVal(values) {
+		list := cty.ListVal(values)
+		described.Constant, _ = ctyjson.Marshal(list, list.Type())
+	}
+	return described
+}
+
+func expressionOf(e hcl.Expression) *expression {
+	described := &expression{}
+	if e == nil {
 		return described
 	}
-	if value, diags := expr.Value(nil); !diags.HasErrors() {
+	if value, diags := e.Value(nil); !diags.HasErrors() {
 		described.Constant, _ = ctyjson.Marshal(value, value.Type()) // What JSON cannot hold, such as infinity, is left out.
 	}
-	for _, traversal := range expr.Variables() {
+	for _, traversal := range e.Variables() {
 		described.References = append(described.References, references(traversal)...)
 	}
-	if native, ok := expr.(hclsyntax.Expression); ok {
+	for _, native := range syntaxOf(e) {
 		_ = hclsyntax.VisitAll(native, func(n hclsyntax.Node) hcl.Diagnostics { // The visitor never fails.
 			if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && strings.HasPrefix(call.Name, "provider::") {
 				described.References = append(described.References, call.Name)
@@ -101,6 +133,23 @@ func expressionOf(expr hcl.Expression) *expression {
 		})
 	}
 	return described
+}
+
+// syntaxOf is an expression's syntax tree or, in JSON, those of the templates in it that may call a provider's function.
+func syntaxOf(e hcl.Expression) (trees []hclsyntax.Expression) {
+	if native, ok := e.(hclsyntax.Expression); ok {
+		return []hclsyntax.Expression{native}
+	}
+	literal, _ := e.Value(nil) // Without a context, templates stay text.
+	for _, v := range cty.DeepValues(literal) {
+		if v.Type() != cty.String || !v.IsKnown() || v.IsNull() || !strings.Contains(v.AsString(), "provider::") {
+			continue
+		}
+		if template, diags := hclsyntax.ParseTemplate([]byte(v.AsString()), "", hcl.InitialPos); !diags.HasErrors() {
+			trees = append(trees, template)
+		}
+	}
+	return trees
 }
 
 // reference is a traversal spelled step by step.

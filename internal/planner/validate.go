@@ -15,11 +15,11 @@ import (
 // Validate checks a configuration without variables, state or credentials.
 func Validate(ctx context.Context, settings eval.Settings) hcl.Diagnostics {
 	program, diags := eval.Prepare(ctx, settings, state.New())
-	if diags.HasErrors() {
+	if program == nil || program.Graph == nil {
 		return diags
 	}
 	diags = append(diags, checkImportTargets(program.Graph)...)
-	return append(diags, validate(ctx, program, func(*graph.Node) bool { return true })...)
+	return append(diags, validate(ctx, program, func(n *graph.Node) bool { return !n.Faulty })...)
 }
 
 // validate evaluates the wanted declarations once each, with every variable and resource unknown.
