@@ -15,6 +15,8 @@ const (
 	unrecorded = iota
 	// One end configures the provider of the other.
 	acrossProviders
+	// A current object more likely stands on a current one than on a deposed one.
+	onDeposed
 	// Records from different runs contradict each other.
 	recordedDeletes
 	essential
@@ -24,7 +26,8 @@ const (
 type gate uint8
 
 const (
-	beforeRemoves gate = iota
+	beforeCurrentRemoves gate = iota
+	beforeDeposedRemoves
 	beforeLateRemoves
 	afterEarlyRemoves
 	beforeWrites
@@ -102,6 +105,9 @@ func (a *applier) orderStep(s *step, blocks map[string]*block) {
 	case plan.CreateThenDelete:
 		a.walk.Order(s.write, s.remove)
 	}
+	if successor := a.successor(s); successor != nil {
+		a.walk.Wish(successor, s.remove, essential)
+	}
 	if provider := a.Graph.Provider(s.Provider); provider != nil && s.remove != nil && s.Action != plan.Forget {
 		if configured := a.Placeholder(provider.Node.Module).TaskOf(provider.Node); configured != nil {
 			a.walk.Order(configured, s.remove)
@@ -134,6 +140,17 @@ func (a *applier) orderStep(s *step, blocks map[string]*block) {
 	}
 }
 
+// successor is the write that the late delete of a deposed object waits for, or nil.
+func (a *applier) successor(s *step) *graph.Task {
+	if s.Deposed == "" || !s.Late {
+		return nil
+	}
+	// The steps are sorted by address, with the current object first.
+	steps := a.byResource[s.Addr.AbsResource]
+	first, _ := slices.BinarySearchFunc(steps, s.Addr.Key, func(other *step, key addr.Key) int { return other.Addr.Key.Compare(key) })
+	return steps[first].write
+}
+
 // orderAgainst orders a step and the group that it depends on.
 func (a *applier) orderAgainst(s *step, g *group, recorded bool) {
 	limit := essential
@@ -152,11 +169,15 @@ func (a *applier) orderAgainst(s *step, g *group, recorded bool) {
 	if s.remove == nil {
 		return
 	}
+	strength := unrecorded
 	if recorded {
-		wish(s.remove, a.gate(g, beforeRemoves), recordedDeletes)
-	} else {
-		wish(s.remove, a.gate(g, beforeRemoves), unrecorded)
+		strength = recordedDeletes
 	}
+	wish(s.remove, a.gate(g, beforeCurrentRemoves), strength)
+	if s.Deposed == "" {
+		strength = min(strength, onDeposed)
+	}
+	wish(s.remove, a.gate(g, beforeDeposedRemoves), strength)
 	switch {
 	case s.Action == plan.Forget:
 	case s.Late:
@@ -173,12 +194,7 @@ func (a *applier) gate(g *group, side gate) *graph.Task {
 	}
 	g.built[side] = true
 	for _, s := range g.steps {
-		task := s.remove
-		if side == beforeWrites || side == afterWrites {
-			task = s.write
-		} else if side == beforeLateRemoves && !s.Late || side == afterEarlyRemoves && (s.Late || s.Action == plan.Forget) {
-			continue
-		}
+		task := s.behind(side)
 		if task == nil {
 			continue
 		}
@@ -192,4 +208,16 @@ func (a *applier) gate(g *group, side gate) *graph.Task {
 		}
 	}
 	return g.gates[side]
+}
+
+// behind is the task of s that a gate guards, or nil.
+func (s *step) behind(side gate) *graph.Task {
+	switch {
+	case side == beforeWrites || side == afterWrites:
+		return s.write
+	case side == beforeCurrentRemoves && s.Deposed == "", side == beforeDeposedRemoves && s.Deposed != "",
+		side == beforeLateRemoves && s.Late, side == afterEarlyRemoves && !s.Late && s.Action != plan.Forget:
+		return s.remove
+	}
+	return nil
 }

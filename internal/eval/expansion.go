@@ -23,6 +23,8 @@ type Expansion struct {
 	// Unknown is set, with no Keys, where the phase cannot tell.
 	Unknown bool
 	each    map[string]cty.Value
+	// count becomes keys only once it is known to be within the limit.
+	count int
 }
 
 // Has reports whether there is an instance with the key.
@@ -128,12 +130,16 @@ func (r *Run) expandBy(e *Expansion, name string, written hcl.Expression, ctx *h
 	case e.Unknown && !r.Lenient:
 		problem = "It depends on values that are not known until apply, so Loam cannot tell which instances there are. " +
 			"Base it on values that are known, or first apply what it depends on with -target."
-	case r.instanceCount.Add(int64(len(e.Keys))) > maxInstances:
+	case r.instanceCount.Add(int64(e.count+len(e.Keys))) > maxInstances:
 		problem = tooMany
 	}
 	if problem == "" {
+		for i := range e.count {
+			e.Keys = append(e.Keys, addr.IntKey(i))
+		}
 		return true
 	}
+	*e = Expansion{}
 	diags = diag.Error(written.Range(), "Invalid "+name+" argument", "The value of %s cannot be used. %s", name, problem)
 	diags[0].Expression, diags[0].EvalContext = written, ctx
 	return r.Diags.Add(diags)
@@ -157,10 +163,7 @@ func byCount(e *Expansion, v cty.Value) string {
 	if count > maxInstances {
 		return tooMany
 	}
-	e.Keys = make([]addr.Key, count)
-	for i := range e.Keys {
-		e.Keys[i] = addr.IntKey(i)
-	}
+	e.count = int(count)
 	return ""
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // Resource is a resource block in one module instance.
@@ -45,6 +46,37 @@ func (r *Resource) Set(key addr.Key, v cty.Value) {
 		r.values = map[addr.Key]cty.Value{}
 	}
 	r.values[key] = v
+}
+
+// Omit notes that an instance has no object, and gets none in this phase.
+func (r *Resource) Omit(key addr.Key) { r.Set(key, cty.NilVal) }
+
+// lookup returns what the phase set, or else what the state has. Both are nil for an instance without an object.
+func (r *Resource) lookup(key addr.Key) (cty.Value, *state.Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if v, set := r.values[key]; set {
+		return v, nil
+	}
+	return cty.NilVal, r.Module.run.Prior.Instance(r.Addr.Instance(key)).Current
+}
+
+// existing leaves out the keys that have no object: all of them from a map, and those at the end from a list.
+func (r *Resource) existing(e *Expansion) *Expansion {
+	absent := func(key addr.Key) bool {
+		v, stored := r.lookup(key)
+		return v == cty.NilVal && stored == nil
+	}
+	trimmed := *e
+	switch e.Kind {
+	case addr.KindString:
+		trimmed.Keys = slices.DeleteFunc(slices.Clone(e.Keys), absent)
+	case addr.KindInt:
+		for len(trimmed.Keys) > 0 && absent(trimmed.Keys[len(trimmed.Keys)-1]) {
+			trimmed.Keys = trimmed.Keys[:len(trimmed.Keys)-1]
+		}
+	}
+	return &trimmed
 }
 
 // MarkPending notes that an instance has a change planned, which reads must wait for.
@@ -121,19 +153,19 @@ func (r *Resource) whole() (cty.Value, bool) {
 	if ephemeral {
 		return expansion.assemble(r.open)
 	}
-	return expansion.assemble(r.value)
+	if r.Module.run.AsItStands && r.Addr.Mode == addr.Managed {
+		expansion = r.storedExpansion()
+	}
+	return r.existing(expansion).assemble(r.value)
 }
 
 // value is what the phase set, or else what the state has, or else unknown.
 func (r *Resource) value(key addr.Key) (cty.Value, bool) {
-	r.mu.Lock()
-	v, set := r.values[key]
-	r.mu.Unlock()
-	if set {
+	v, stored := r.lookup(key)
+	if v != cty.NilVal {
 		return v, true
 	}
 	run, address := r.Module.run, r.Addr.Instance(key)
-	stored := run.Prior.Instance(address).Current
 	if stored == nil {
 		return cty.UnknownVal(r.Decl.Schema.Block.Type()), true
 	}

@@ -66,6 +66,8 @@ type Phase struct {
 	PlanTime time.Time
 	// Lenient turns failed conditions into warnings, and accepts unknown repetition.
 	Lenient bool
+	// AsItStands gives references the instances that Prior has, whatever count and for_each say.
+	AsItStands bool
 	// FromState takes each resource's instances from Prior, and checks no condition.
 	FromState bool
 }

@@ -151,16 +151,25 @@ func (w *Walk) resourceTasks(r *Resource) *graph.Task {
 	r.Done = w.Task(0, nil)
 	r.Ready = w.Task(0, func() bool {
 		expansion, ok := r.Expansion()
-		return ok && expanded(expansion)
+		return w.withinLimit() && ok && expanded(expansion)
 	})
 	w.Order(r.Ready, r.Done)
 	expanded = w.Resource(r)
 	return r.Done
 }
 
+// withinLimit stops the walk once there are too many instances to be worth working on.
+func (w *Walk) withinLimit() bool {
+	within := w.run.instanceCount.Load() <= maxInstances
+	if !within {
+		w.Stop()
+	}
+	return within
+}
+
 func (w *Walk) expandCall(m *Module, call *graph.Call) bool {
 	expansion, ok := m.Expansion(call)
-	if !ok {
+	if !w.withinLimit() || !ok {
 		return false
 	}
 	if w.Planned == nil {

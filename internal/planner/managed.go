@@ -24,33 +24,39 @@ func (p *planner) planManaged(i *eval.Instance) bool {
 	}
 	// The object is not shared until the plan is whole, so it can still be amended below.
 	p.remember(&i.Handle, "", now.stored)
+	if !i.Preconditions() || p.foresees(i, now) && !p.decide(i, now, change) {
+		return false
+	}
 	switch {
 	case p.Mode == plan.Normal:
-		if !i.Preconditions() || !p.decide(i, now, change) {
+		if change.Action.IsReplace() && !mayDestroy(&i.Handle) {
 			return false
 		}
 		if change.Action == plan.NoOp {
 			now.stored.Dependencies = i.Decl.Dependencies
 		}
 		p.addChange(change)
-	case p.Mode == plan.Destroy && now.stored == nil:
-		// Providers and data sources may need what the arguments say of an object that is missing.
-		if !i.Preconditions() || !p.decide(i, now, change) {
-			return false
-		}
-	case now.stored == nil:
-		change.After = cty.UnknownVal(i.Schema.Block.Type())
-		fallthrough
-	default:
-		if !i.Preconditions() || p.Mode == plan.Destroy && p.doomed(i.Addr) && !p.planDelete(&i.Handle, "", now) {
-			return false
-		}
+	case p.Mode == plan.Destroy && p.doomed(i.Addr) && !p.planDelete(&i.Handle, "", now):
+		return false
+	case change.After.IsNull():
+		i.Resource.Omit(i.Addr.Key)
+		return true
 	}
 	if change.Action != plan.NoOp {
 		i.Resource.MarkPending()
 	}
 	i.Resource.Set(i.Addr.Key, change.After)
 	return i.Postconditions(change.After)
+}
+
+// foresees reports whether to work out what an instance would become. A destroy
+// does that only where it shows: in an output or a data source. Providers are
+// better served by the object as it is, unless it is missing.
+func (p *planner) foresees(i *eval.Instance, now found) bool {
+	if p.Mode != plan.Destroy {
+		return p.Mode == plan.Normal
+	}
+	return now.stored == nil || p.shown(i.Decl.Node) && !p.configuring(i.Decl.Node)
 }
 
 func (p *planner) findManaged(i *eval.Instance, change *plan.Change) (found, bool) {
@@ -102,7 +108,6 @@ func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool 
 		if change.Action, change.Late = plan.DeleteThenCreate, i.Decl.Late; change.Late {
 			change.Action = plan.CreateThenDelete
 		}
-		return mayDestroy(&i.Handle)
 	case !contract.Equal(now.Value, planned.Value) || !eval.SameSensitivity(change.Before, change.After):
 		change.Action = plan.Update
 	default:

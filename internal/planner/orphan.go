@@ -20,7 +20,7 @@ func (p *planner) planLeftovers() {
 			}
 			leftover := func(o object) {
 				if !p.claimed[o] {
-					p.spawn(o, nil, func() bool { return p.planOrphan(o) })
+					p.spawn(o, nil, func() bool { return p.planOrphan(o, nil) })
 				}
 			}
 			if objects.Current != nil {
@@ -35,9 +35,10 @@ func (p *planner) planLeftovers() {
 
 func (p *planner) takesPart(instance addr.Instance, decl *graph.Resource) bool {
 	switch {
-	case p.Mode == plan.Destroy:
-		// A data source is kept for the providers that may need it until the end.
-		return p.doomed(instance) && instance.Mode == addr.Managed
+	case p.Mode == plan.Destroy && instance.Mode == addr.Managed:
+		return p.doomed(instance)
+	case p.FromState:
+		return false // Providers may need the stored data sources.
 	case decl == nil:
 		block := p.Graph.Provider(p.Prior.Resources[instance.AbsResource].Provider)
 		return p.walk.Selection.Names(instance) && (block == nil || p.walk.Selection.Has(block.Node))
@@ -46,7 +47,8 @@ func (p *planner) takesPart(instance addr.Instance, decl *graph.Resource) bool {
 }
 
 // planOrphan plans the end of an object that the configuration does not ask for.
-func (p *planner) planOrphan(o object) bool {
+// r is the resource that it was an instance of, if that is still there.
+func (p *planner) planOrphan(o object, r *eval.Resource) bool {
 	if o.Mode != addr.Managed {
 		p.forgetData(o.Instance)
 		return true
@@ -64,6 +66,11 @@ func (p *planner) planOrphan(o object) bool {
 		return false
 	}
 	p.remember(h, o.deposed, now.stored)
+	if r != nil && now.stored == nil {
+		r.Omit(o.Key)
+	} else if r != nil {
+		r.Set(o.Key, now.marked)
+	}
 	return p.Mode == plan.RefreshOnly || p.planDelete(h, o.deposed, now)
 }
 
@@ -87,7 +94,7 @@ func (p *planner) planDelete(h *eval.Handle, deposed string, now found) bool {
 	if deposed == "" && !mayDestroy(h) {
 		return false
 	}
-	change.Late = deposed != "" || now.stored.CreateBeforeDestroy || h.Decl != nil && h.Decl.Late
+	change.Late = deposed == "" && (now.stored.CreateBeforeDestroy || h.Decl != nil && h.Decl.Late)
 	planned, diags := h.Provider.PlanResource(p.Calls, provider.PlanRequest{Type: h.Addr.Type, Prior: now.Object, Config: h.Absent().Value, Meta: h.Meta})
 	if !h.Relay(diags) {
 		return false

@@ -33,10 +33,11 @@ func (p *planner) planOutputs() {
 			p.rememberOutput(change, declared[name].Deprecated)
 		}
 		if p.Mode == plan.Destroy {
-			if _, stored := p.result.Prior.Outputs[name]; !stored || p.walk.Selection.IsPartial() {
+			last, stored := p.result.Prior.Outputs[name]
+			if !stored || p.walk.Selection.IsPartial() {
 				continue
 			}
-			change.Action, change.After, change.AfterSensitive = plan.Delete, null, change.BeforeSensitive
+			change = &plan.OutputChange{Name: name, Action: plan.Delete, Before: last.Value, After: null, BeforeSensitive: last.Sensitive, AfterSensitive: last.Sensitive}
 		}
 		p.result.Outputs = append(p.result.Outputs, change)
 	}

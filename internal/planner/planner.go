@@ -40,7 +40,9 @@ type planner struct {
 	// renamed has the new names of resources, for dependencies recorded under old ones.
 	renamed map[string][]string
 	doomed  func(addr.Instance) bool
-	replace map[addr.Instance]bool
+	// shown and configuring tell, in a destroy, what outputs and data sources depend on, and what providers do.
+	shown, configuring func(*graph.Node) bool
+	replace            map[addr.Instance]bool
 	// validated is set, by node ID, once a provider has seen a resource's arguments.
 	validated []atomic.Bool
 
@@ -116,7 +118,8 @@ func newPlanner(ctx context.Context, program *eval.Program, prior *state.State, 
 	}
 	p.Run = program.Start(ctx, eval.Phase{
 		Stage: eval.Planning, Inputs: options.Variables, Prior: prior, PlanTime: now,
-		Lenient: options.Mode != plan.Normal, FromState: options.Mode == plan.Destroy && (options.SkipRefresh || len(prior.Resources) == 0),
+		Lenient: options.Mode != plan.Normal, AsItStands: options.Mode == plan.RefreshOnly,
+		FromState: options.Mode == plan.Destroy && (options.SkipRefresh || len(prior.Resources) == 0),
 	})
 	for _, address := range options.Replace {
 		p.replace[address] = true
@@ -130,6 +133,10 @@ func newPlanner(ctx context.Context, program *eval.Program, prior *state.State, 
 	}
 	if options.Mode == plan.Destroy {
 		p.doomed = program.Graph.Doomed(prior, options.Targets, options.Excludes)
+		p.configuring = program.Graph.BehindProviders()
+		p.shown = program.Graph.Behind(func(n *graph.Node) bool {
+			return n.Kind == graph.KindOutput && n.Module.Caller == nil || n.Resource != nil && n.Resource.Addr.Mode == addr.Data
+		})
 	}
 	p.walk = &eval.Walk{Scheduler: graph.NewScheduler(), Selection: p.selection(), Resource: p.visit, Import: p.collectImports}
 	return p
@@ -181,6 +188,7 @@ func (p *planner) finish() {
 	byAddress := func(a, b *plan.Change) int { return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Deposed, b.Deposed)) }
 	slices.SortFunc(p.result.Changes, byAddress)
 	slices.SortFunc(p.result.Drift, byAddress)
+	delayDeposed(p.Graph, p.result.Changes)
 	spreadLateness(p.result.Changes)
 	p.result.Modules = p.walk.Modules()
 	p.result.Ephemeral = p.Ephemeral()
@@ -215,35 +223,6 @@ func (p *planner) reached() func(*graph.Node) bool {
 			return p.validated[n.ID].Load()
 		default:
 			return live[n.Module.Path] && p.walk.Selection.Has(n)
-		}
-	}
-}
-
-// spreadLateness makes the delete of anything that a late object was applied
-// with late too. Otherwise no order would satisfy both.
-func spreadLateness(changes []*plan.Change) {
-	var late []*plan.Change
-	early := map[string][]*plan.Change{}
-	for _, change := range changes {
-		if change.Late {
-			late = append(late, change)
-		}
-	}
-	for _, change := range changes {
-		if len(late) > 0 && !change.Late && (change.Action == plan.Delete || change.Action.IsReplace()) {
-			name := change.Addr.Config().String()
-			early[name] = append(early[name], change)
-		}
-	}
-	for ; len(late) > 0; late = late[1:] {
-		for _, name := range late[0].Recorded {
-			for _, change := range early[name] {
-				if change.Late = true; change.Action.IsReplace() {
-					change.Action = plan.CreateThenDelete
-				}
-			}
-			late = append(late, early[name]...)
-			delete(early, name)
 		}
 	}
 }

@@ -29,17 +29,24 @@ func (p *planner) visit(r *eval.Resource) func(*eval.Expansion) bool {
 				p.spawn(object{Instance: address}, r.Done, func() bool { return p.planInstance(r, key) })
 			}
 		}
-		if stored := p.Prior.Resources[r.Addr]; stored != nil && p.Mode == plan.Normal {
+		if stored := p.Prior.Resources[r.Addr]; stored != nil {
 			for key, objects := range stored.Instances {
-				if address := r.Addr.Instance(key); objects.Current != nil && !expansion.Has(key) && p.walk.Selection.HasInstance(r.Decl, address) {
-					if r.Addr.Mode == addr.Managed {
-						r.MarkPending()
-					}
-					p.spawn(object{Instance: address}, r.Done, func() bool { return p.planOrphan(object{Instance: address}) })
+				if objects.Current != nil && !expansion.Has(key) && p.walk.Selection.HasInstance(r.Decl, r.Addr.Instance(key)) {
+					p.visitOrphan(r, object{Instance: r.Addr.Instance(key)})
 				}
 			}
 		}
 		return true
+	}
+}
+
+// visitOrphan plans an instance that has dropped out of count or for_each.
+func (p *planner) visitOrphan(r *eval.Resource, o object) {
+	if o.Mode == addr.Managed && p.Mode != plan.RefreshOnly {
+		r.MarkPending()
+	}
+	if p.takesPart(o.Instance, r.Decl) {
+		p.spawn(o, r.Done, func() bool { return p.planOrphan(o, r) })
 	}
 }
 
@@ -82,7 +89,7 @@ func newChange(h *eval.Handle, deposed string) *plan.Change {
 }
 
 func (p *planner) addChange(change *plan.Change) {
-	if from, moved := p.moved.From[change.Addr]; moved {
+	if from, moved := p.moved.From[change.Addr]; moved && (p.Mode != plan.Destroy || p.SkipRefresh) {
 		change.PrevAddr = from
 	}
 	p.mu.Lock()
