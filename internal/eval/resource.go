@@ -199,8 +199,8 @@ func (r *Resource) Meta() (cty.Value, bool) {
 }
 
 // MustWait reports whether reading the resource has to wait for a planned
-// change: to what it names directly, to what it or a module around it
-// depends_on or, if it has conditions, to anything that it depends on.
+// change: to what it names directly or depends_on, to anything behind the depends_on
+// of a module around it or, if it has conditions, to anything that it depends on.
 func (r *Resource) MustWait() bool {
 	n := r.Decl.Node
 	if len(r.Decl.Preconditions)+len(r.Decl.Postconditions) > 0 && r.Module.followsChange(n) {
@@ -209,14 +209,12 @@ func (r *Resource) MustWait() bool {
 	if slices.ContainsFunc(n.Uses, func(use graph.Use) bool { return use.Kind == expr.RefResource && r.Module.awaits(use.Node) }) {
 		return true
 	}
-	for m := r.Module; ; m, n = m.parent, m.Decl.Caller.Expand {
-		if slices.ContainsFunc(n.DependsOn, m.awaits) {
+	for m := r.Module; m.parent != nil; m = m.parent {
+		if slices.ContainsFunc(m.Decl.Caller.Expand.DependsOn, m.parent.changing) {
 			return true
 		}
-		if m.parent == nil {
-			return false
-		}
 	}
+	return slices.ContainsFunc(n.DependsOn, r.Module.awaits)
 }
 
 func (m *Module) awaits(n *graph.Node) bool {

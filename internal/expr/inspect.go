@@ -31,9 +31,10 @@ func (b *Body) VariablesAt(path hcl.Traversal) []hcl.Traversal {
 		}
 	}
 	for _, g := range b.groups {
-		if name == "" {
+		switch name {
+		case "":
 			found = append(found, g.variablesAt(nil)...)
-		} else if name == g.name {
+		case g.name:
 			found = append(found, g.variablesAt(path[1:])...)
 		}
 	}

@@ -129,6 +129,9 @@ func (t *tracer) traceResource(module addr.ModuleInstance, use graph.Use) {
 
 func (t *tracer) traceNamed(module addr.ModuleInstance, use graph.Use) {
 	n := use.Node
+	if n.Kind == graph.KindCallDone && addr.StepName(use.Rest, 0) != "" {
+		return // OpenTofu takes a key that is written as an attribute for an output, and finds none.
+	}
 	if !t.first(visit{module: module, node: n, key: use.Key}) {
 		return
 	}
