@@ -24,7 +24,7 @@ type step struct {
 // schedule builds the whole order of work before any of it starts.
 func (a *applier) schedule() bool {
 	a.walk = &eval.Walk{
-		Scheduler: graph.NewScheduler(), Resource: a.visit,
+		Scheduler: graph.NewScheduler(a.Diags.Add), Resource: a.visit,
 		Providers: map[*graph.Provider]bool{}, Planned: map[addr.ModuleInstance][]addr.Key{},
 	}
 	var needed []*graph.Node

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -175,12 +176,32 @@ func (m *Module) changing(n *graph.Node) bool {
 	memo := &m.cells[n.Index].changing
 	if memo.Load() == 0 {
 		answer := int32(1)
-		if n.Resource != nil && m.Resource(n.Resource).pending.Load() || m.followsChange(n) {
+		if n.Resource != nil && m.Resource(n.Resource).pending.Load() || n.Kind == graph.KindCallDone && m.shrinks(n.Call) || m.followsChange(n) {
 			answer = 2
 		}
 		memo.Store(answer)
 	}
 	return memo.Load() == 2
+}
+
+// shrinks reports whether the state has managed objects in an instance that a call no longer has.
+func (m *Module) shrinks(decl *graph.Call) bool {
+	stored, _ := m.run.storedKeys.get(func() (map[addr.ModuleInstance][]addr.Key, bool) {
+		keys := map[addr.ModuleInstance][]addr.Key{}
+		for address := range m.run.Prior.Resources {
+			var caller addr.ModuleInstance
+			for _, step := range address.Module.Steps() {
+				if call := caller.Child(step.Name, addr.Key{}); address.Mode == addr.Managed {
+					keys[call] = append(keys[call], step.Key)
+				}
+				caller = caller.Child(step.Name, step.Key)
+			}
+		}
+		return keys, true
+	})
+	expansion, ok := m.Expansion(decl)
+	return ok && m.run.Stage == Planning && !m.run.AsItStands &&
+		slices.ContainsFunc(stored[m.Addr.Child(decl.Name, addr.Key{})], func(key addr.Key) bool { return !expansion.Has(key) })
 }
 
 func (m *Module) followsChange(n *graph.Node) bool {

@@ -90,6 +90,8 @@ type Run struct {
 	hosts       hostNames
 	// instanceCount is the resource and module instances so far, for maxInstances.
 	instanceCount atomic.Int64
+	// storedKeys has, by the address of each call, the keys that Prior has under it.
+	storedKeys once[map[addr.ModuleInstance][]addr.Key]
 
 	mu        sync.Mutex
 	contexts  map[*config.Module]*hcl.EvalContext

@@ -3,7 +3,13 @@ package graph
 import (
 	"container/heap"
 	"context"
+	"runtime"
+	"runtime/debug"
 	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/diag"
 )
 
 // Task is a piece of work, or a barrier if it has no function.
@@ -37,11 +43,13 @@ type Scheduler struct {
 	tasks   []*Task
 	wishes  []wish
 	stopped bool
+	report  func(hcl.Diagnostics) bool
 }
 
-// NewScheduler returns an empty scheduler.
-func NewScheduler() *Scheduler {
-	s := &Scheduler{}
+// NewScheduler returns an empty scheduler. A task that panics fails, and is
+// reported, so that the other operations can still end and be saved.
+func NewScheduler(report func(hcl.Diagnostics) bool) *Scheduler {
+	s := &Scheduler{report: report}
 	s.wake.L = &s.mu
 	return s
 }
@@ -161,11 +169,22 @@ func (s *Scheduler) work(ctx context.Context) {
 		t.ran, t.waiting = true, 1
 		s.busy++
 		s.mu.Unlock()
-		ok := t.run()
+		ok := s.guard(t.run)
 		s.mu.Lock()
 		t.blocked = t.blocked || !ok
 		s.advance(t)
 	}
+}
+
+func (s *Scheduler) guard(run func() bool) (ok bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			// Other panics may quote a value, which could be secret.
+			fault, _ := cause.(runtime.Error)
+			s.report(diag.Error(hcl.Range{}, "Internal error", "This is a fault in Loam; please report it: %T %v\n\n%s", cause, fault, debug.Stack()))
+		}
+	}()
+	return run()
 }
 
 func (s *Scheduler) take(ctx context.Context) *Task {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"testing"
+
+	"github.com/loam-iac/loam/internal/diag"
 )
 
 // script runs named tasks on one worker, so their order is the scheduler's choice alone.
@@ -30,7 +32,7 @@ func (s *script) expect(t *testing.T, want string) {
 }
 
 func TestLongestChainStartsFirst(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	s.task("lone", 3)
 	s.Order(s.task("head", 2), s.task("tail", 2))
 	s.task("free", 0)
@@ -38,7 +40,7 @@ func TestLongestChainStartsFirst(t *testing.T) {
 }
 
 func TestFailureSkipsOnlyWhatFollows(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	barrier, skipped := s.Task(0, nil), s.task("skipped", 1)
 	s.Order(s.task("fails", 1), barrier)
 	s.Order(barrier, skipped)
@@ -49,7 +51,7 @@ func TestFailureSkipsOnlyWhatFollows(t *testing.T) {
 }
 
 func TestWeakestWishOfACycleGivesWay(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	d, a, b, c := s.task("d", 1), s.task("a", 1), s.task("b", 1), s.task("c", 1)
 	s.Wish(a, b, 1)
 	s.Wish(b, c, 2)
@@ -59,7 +61,7 @@ func TestWeakestWishOfACycleGivesWay(t *testing.T) {
 }
 
 func TestCycleOfFirmEdgesIsReported(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	a, b := s.task("a", 1), s.task("b", 1)
 	s.Order(a, b)
 	s.Order(b, a)
@@ -69,7 +71,7 @@ func TestCycleOfFirmEdgesIsReported(t *testing.T) {
 }
 
 func TestExtendedTaskFreesItsWorkerButHoldsItsFollowers(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	var first *Task
 	var finish func(bool)
 	first = s.Task(5, func() bool { finish = s.Extend(first); return true })
@@ -79,10 +81,21 @@ func TestExtendedTaskFreesItsWorkerButHoldsItsFollowers(t *testing.T) {
 }
 
 func TestNothingStartsAfterAnInterrupt(t *testing.T) {
-	s := &script{Scheduler: NewScheduler()}
+	s := &script{Scheduler: NewScheduler(nil)}
 	ctx, cancel := context.WithCancel(t.Context())
 	s.Release(s.Task(2, func() bool { cancel(); return true }), s.task("late", 1))
 	if s.Run(ctx, 1); len(s.ran) > 0 {
 		t.Errorf("ran %v", s.ran)
+	}
+}
+
+func TestPanicFailsOneTaskWithoutQuotingItsValue(t *testing.T) {
+	var diags diag.Collector
+	s := &script{Scheduler: NewScheduler(diags.Add)}
+	s.Order(s.Task(2, func() bool { panic("hunter2") }), s.task("skipped", 1))
+	s.task("other", 1)
+	s.expect(t, "other")
+	if all := diags.All(); len(all) != 1 || all[0].Summary != "Internal error" || strings.Contains(all[0].Detail, "hunter2") {
+		t.Errorf("reported %v", all)
 	}
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -24,19 +25,15 @@ func Validate(ctx context.Context, settings eval.Settings) hcl.Diagnostics {
 
 // validate evaluates the wanted declarations once each, with every variable and resource unknown.
 func validate(ctx context.Context, program *eval.Program, wanted func(*graph.Node) bool) hcl.Diagnostics {
-	scheduler := graph.NewScheduler()
-	var run *eval.Run
-	for _, n := range program.Graph.Nodes {
-		if !wanted(n) {
-			continue
-		}
-		if run == nil {
-			run = program.Start(ctx, eval.Phase{Stage: eval.Validating, Prior: state.New()})
-		}
-		scheduler.Release(scheduler.Task(0, func() bool { return validateNode(run, n) }))
-	}
-	if run == nil {
+	if !slices.ContainsFunc(program.Graph.Nodes, wanted) {
 		return nil
+	}
+	run := program.Start(ctx, eval.Phase{Stage: eval.Validating, Prior: state.New()})
+	scheduler := graph.NewScheduler(run.Diags.Add)
+	for _, n := range program.Graph.Nodes {
+		if wanted(n) {
+			scheduler.Release(scheduler.Task(0, func() bool { return validateNode(run, n) }))
+		}
 	}
 	scheduler.Run(ctx, program.Parallelism)
 	return run.Close()
