@@ -12,6 +12,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"runtime"
 	"time"
 
@@ -45,6 +46,7 @@ type Entry struct {
 	path    string
 	files   []string
 	stamp   [sha256.Size]byte
+	given   [sha256.Size]byte
 	settled bool
 }
 
@@ -59,7 +61,13 @@ func Open(dir, kind, subject string, files ...string) Entry {
 		return Entry{}
 	}
 	name := sha256.Sum256([]byte(subject))
-	return Entry{filepath.Join(dir, kind, hex.EncodeToString(name[:16])), files, stamp, settled}
+	return Entry{path: filepath.Join(dir, kind, hex.EncodeToString(name[:16])), files: files, stamp: stamp, settled: settled}
+}
+
+// Given returns the entry for an answer that also depends on text. Only its hash is stored.
+func (e Entry) Given(text string) Entry {
+	e.given = sha256.Sum256([]byte(text))
+	return e
 }
 
 // Load returns the answer, if one is stored, undamaged and about these very files.
@@ -86,7 +94,7 @@ func (e Entry) Store(data []byte) {
 	}
 }
 
-func (e Entry) prefix() []byte { return append([]byte(header), e.stamp[:]...) }
+func (e Entry) prefix() []byte { return slices.Concat([]byte(header), e.stamp[:], e.given[:]) }
 
 func (e Entry) write(data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(e.path), 0o700); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -107,21 +108,22 @@ func (w *writer) plannedResources(p *plan.Plan) {
 				w.key("address").text(c.Addr.String())
 				w.identify(c.Addr, c.Provider.Provider)
 				w.key("schema_version").number(described.Version)
-				w.split(c.After, described.Block)
-				w.attributes(plannedSecrets(c))
+				value, view := plannedValue(c)
+				w.split(value, described.Block)
+				w.attributes(view)
 			})
 		}
 	})
 }
 
-// plannedSecrets picks the view for sensitive_values. For reads and for the
-// replacement of a sound object, OpenTofu lists only what the configuration
-// marks. Loam also lists the schema's secrets whose values are in the document.
-func plannedSecrets(c *plan.Change) int {
+// plannedValue also picks the view for sensitive_values. For reads and for the
+// replacement of a sound object, the format has only what the configuration marks.
+func plannedValue(c *plan.Change) (cty.Value, int) {
 	if c.Action == plan.Read || c.Action.IsReplace() && c.Reason != plan.ReplaceTainted {
-		return configured
+		plain, _ := c.After.UnmarkDeep()
+		return marks.Apply(plain, c.SensitiveArguments, marks.Sensitive), configured
 	}
-	return sensitive
+	return c.After, sensitive
 }
 
 // priorState is the state as the format shows it: without check results, and

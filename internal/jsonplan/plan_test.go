@@ -27,6 +27,7 @@ func TestResourceChanges(t *testing.T) {
 		box(cty.UnknownVal(cty.String), cty.StringVal("p").Mark(marks.Sensitive)))
 	replaced.PrevAddr, replaced.Reason = instance(t, "x_box.old"), plan.ReplaceCannotUpdate
 	replaced.ReplacePaths = []cty.Path{cty.GetAttrPath("payload").IndexInt(0).IndexString("k")}
+	replaced.SensitiveArguments = []cty.Path{cty.GetAttrPath("payload")}
 	imported := change(t, "x_box.i", plan.NoOp, plainBox("2"), plainBox("2"))
 	imported.Import = &plan.Import{ID: "2"}
 	deposed := change(t, "x_box.i", plan.Forget, plainBox("3"), noBox())
@@ -155,11 +156,14 @@ func TestPlannedValuesOfSchemaSecrets(t *testing.T) {
 		{plan.Create, "", null, `{"secret":true}`},
 		{plan.DeleteThenCreate, plan.ReplaceTainted, null, `{"secret":true}`},
 		{plan.DeleteThenCreate, plan.ReplaceByRequest, null, `{}`},
-		{plan.DeleteThenCreate, plan.ReplaceByRequest, set, `{"secret":true}`},
+		{plan.DeleteThenCreate, plan.ReplaceByRequest, set, `{}`},
+		{plan.DeleteThenCreate, plan.ReplaceByTriggers, set, `{"secret":true}`},
 		{plan.Read, plan.ReadDependency, cty.UnknownVal(cty.String), `{}`},
 	} {
 		planned := change(t, "x_box.a", c.action, noBox(), cty.ObjectVal(attributes{"secret": c.secret.Mark(marks.Sensitive)}))
-		planned.Reason = c.reason
+		if planned.Reason = c.reason; c.reason == plan.ReplaceByTriggers {
+			planned.SensitiveArguments = []cty.Path{cty.GetAttrPath("secret")}
+		}
 		document, err := Plan(&plan.Plan{Changes: []*plan.Change{planned}}, options())
 		expect(t, document, err, map[string]string{"planned_values.root_module.resources.0.sensitive_values": c.want})
 	}

@@ -17,7 +17,7 @@ import (
 const (
 	known      = iota // the value, without its unknown parts
 	unknown           // true where it is unknown
-	configured        // true where it has a mark, unless the schema explains the mark and there is nothing to hide
+	configured        // true where it has a mark
 	sensitive         // true where it has a mark, or the schema says sensitive
 	viewCount
 )
@@ -90,7 +90,7 @@ func (s *splitter) walk(v cty.Value, sh shape, bySchema bool) {
 	default:
 		s.array(v, sh)
 	}
-	if hasMark && (!bySchema || v.IsKnown() && !v.IsNull()) {
+	if hasMark {
 		s.hide(configured, start[configured])
 	}
 	// An element of a set has no address, so what is secret in one hides them all.

@@ -97,6 +97,8 @@ type Change struct {
 	// Before and After are typed nulls where there is no object.
 	Before, After cty.Value
 	ReplacePaths  []cty.Path
+	// SensitiveArguments is the part of After's marks that comes from the configuration.
+	SensitiveArguments []cty.Path
 	// Private is what the provider planned for a delete.
 	Private []byte
 	Import  *Import

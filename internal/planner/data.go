@@ -17,7 +17,7 @@ func (p *planner) planData(i *eval.Instance) bool {
 		return false
 	}
 	change := newChange(&i.Handle, "")
-	change.Action = plan.Read
+	change.Action, change.SensitiveArguments = plan.Read, arguments.Sensitive
 	var read *state.Object
 	switch {
 	case !contract.Known(arguments.Value):

@@ -77,6 +77,7 @@ func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool 
 	if !ok {
 		return false
 	}
+	change.SensitiveArguments = arguments.Sensitive
 	change.Validated = !arguments.Ephemeral && contract.Known(arguments.Value)
 	prior := now.Object
 	if now.stored != nil && now.stored.Tainted {

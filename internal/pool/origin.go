@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -44,7 +46,7 @@ func findOrigin(source addr.Provider, options Options) (*origin, error) {
 		return nil, err
 	}
 	if !isScript(o.path) {
-		o.cached = cache.Open(options.CacheDir, "schemas", o.path, o.path)
+		o.cached = cache.Open(options.CacheDir, "schemas", o.path, o.path).Given(settingsOf(options.Env))
 	}
 	if data, ok := o.cached.Load(); ok {
 		// An entry in another version's format is a miss.
@@ -53,6 +55,17 @@ func findOrigin(source addr.Provider, options Options) (*origin, error) {
 		}
 	}
 	return o, nil
+}
+
+// settingsOf is the environment, which may switch parts of a schema on and off,
+// without what differs from one command to the next and means nothing to a provider.
+func settingsOf(env []string) string {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL"}, name) || strings.HasPrefix(name, "TF_VAR_") || strings.HasPrefix(name, "TF_CLI_ARGS")
+	})
+	slices.Sort(env)
+	return strings.Join(env, "\x00")
 }
 
 // isScript tells a wrapper, whose schemas may change while it stays the same.
