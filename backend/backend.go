@@ -23,6 +23,13 @@ type Backend interface {
 	DeleteWorkspace(ctx context.Context, workspace string) error
 }
 
+// PartlyLocal is a Backend whose server holds only snapshots, and which keeps the other blobs in files.
+type PartlyLocal interface {
+	Backend
+	// InDir returns the backend with its files in a configuration's directory, unless it was given another.
+	InDir(dir string) Backend
+}
+
 // Blob names one of the things that a workspace stores. Names other than
 // Snapshot consist of lower-case letters, digits and dashes.
 type Blob string
