@@ -135,6 +135,7 @@ func (c *call) openState(p place, purpose purpose) (*store.Session, bool) {
 	options := store.Options{
 		Workspace: name, ReadOnly: purpose != toChange, NoLock: purpose == toLook || c.options.NoLock,
 		LockTimeout: c.options.LockTimeout, Operation: "OperationTypePlan", RescueDir: c.dir,
+		Command: cmp.Or(c.options.Command, "library"), Dir: c.dir,
 		Waiting: func() { c.emit(Waiting{"another run holds it"}) },
 	}
 	if purpose == toChange {

@@ -78,6 +78,7 @@ func (c *call) release() {
 	c.endProviders()
 	for _, session := range slices.Backward(c.sessions) {
 		c.check(session.Close(), savingFailed)
+		c.report(session.HistoryWarnings())
 	}
 }
 

@@ -17,7 +17,7 @@ const layers = `
 	internal/planner internal/applier internal/jsonplan internal/jsonconfig
 	internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
 	internal/pool internal/builtin internal/provision internal/funcs
-	internal/store internal/memory backend internal/plan internal/state
+	internal/store internal/history internal/memory backend internal/plan internal/state
 	provider internal/contract internal/wire internal/process internal/schema
 	internal/install internal/cache internal/source internal/fastcty
 	internal/event internal/diag internal/marks internal/environ internal/addr internal/language`

@@ -20,6 +20,8 @@ type Options struct {
 	Workspace string
 	// WorkingDir is the value of path.cwd; the workspace's directory if "".
 	WorkingDir string
+	// Command is what the history says was run; "library" if "". Keep secrets out of it.
+	Command string
 
 	// Variables sets variables of the root module. The last value given wins,
 	// also over TF_VAR_ in Env, terraform.tfvars and *.auto.tfvars.

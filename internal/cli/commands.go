@@ -39,6 +39,11 @@ func commands() []command {
 		{"show", "[FILE]", 0, 1, "Show the state, a state file or a saved plan", defineShow},
 		{"output", "[NAME]", 0, 1, "Show the outputs of the root module", defineOutput},
 		{"state list", "[ADDRESS...]", 0, unlimited, "List the resource instances in the state", defineStateList},
+		{"state restore", "RUN", 1, 1, "Bring back the state that an earlier run left", defineStateRestore},
+		{"history show", "RUN", 1, 1, "Show what one run changed", defineHistoryShow},
+		{"history diff", "RUN RUN", 2, 2, "Compare the states that two runs left", defineHistoryDiff},
+		{"history prune", "", 0, 0, "Set how many runs the history keeps", defineHistoryPrune},
+		{"history", "[ADDRESS]", 0, 1, "List the runs that changed the state, or one address", defineHistory},
 		{"workspace list", "", 0, 0, "List the workspaces", defineWorkspaceList},
 		{"workspace new", "NAME", 1, 1, "Create a workspace and select it", defineWorkspaceNew},
 		{"workspace select", "NAME", 1, 1, "Select a workspace", defineWorkspaceSelect},
@@ -120,6 +125,7 @@ func (a *app) runCommand(ctx context.Context, c command, args []string) error {
 		return failure("Wrong number of command line arguments",
 			"The usage is: %s. Flags come before other arguments, and -chdir=DIR before the command.", synopsis(c))
 	}
+	a.options.Command = commandLine(flags)
 	return act(ctx, flags.Args())
 }
 

@@ -31,6 +31,7 @@ func (s *Session) Intend(intent state.Intent) error {
 	}
 	b, inherited := s.pending, s.doubts[intent]
 	s.doubts[intent] = true
+	s.audit.begin(intent)
 	s.enqueue(line)
 	s.mu.Unlock()
 
@@ -60,6 +61,7 @@ func (s *Session) Record(u state.Update, durable func(error)) {
 	}
 	if u.Settles != nil {
 		delete(s.doubts, *u.Settles)
+		s.audit.settle(*u.Settles)
 		s.pending.settles = true
 	} else if s.state.Holds(u) {
 		line = nil
@@ -85,7 +87,12 @@ func (s *Session) enqueue(line []byte) {
 func (s *Session) write() {
 	// Waiting this many times as long as a fold took keeps folding to 2% of a run.
 	const restFactor = 50
-	interval := cmp.Or(s.options.FoldInterval, 20*time.Second)
+	interval := 20 * time.Second
+	// A workspace whose journal stays on this machine asks for snapshots more often.
+	if w, ok := s.vault.workspace.(interface{ SnapshotInterval() time.Duration }); ok {
+		interval = w.SnapshotInterval()
+	}
+	interval = cmp.Or(s.options.FoldInterval, interval)
 	foldTimer := time.NewTimer(interval)
 	defer foldTimer.Stop()
 	for {
@@ -122,6 +129,9 @@ func (s *Session) commit() {
 		open = s.doubts.sorted()
 	}
 	s.mu.Unlock()
+	if len(b.lines) > 0 && !closed {
+		b.lines = append(b.lines, s.announce(lineage)...)
+	}
 
 	var err error
 	switch {

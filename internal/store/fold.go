@@ -15,6 +15,7 @@ func (s *Session) checkpoint() {
 	due := s.dirty && s.refusal == nil
 	s.mu.Unlock()
 	if due {
+		s.journal.run = s.audit.run
 		_ = s.save() // Every later call reports the failure.
 	}
 }
@@ -46,6 +47,7 @@ func (s *Session) fold() (*batch, error) {
 	s.mu.Lock()
 	s.state.Serial = s.saved.Serial
 	s.mu.Unlock()
+	s.conclude()
 	return b, s.journal.restart(next.Lineage, open, nil)
 }
 

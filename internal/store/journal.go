@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 
 	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/history"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -19,6 +20,8 @@ type journal struct {
 	exists bool
 	// stranded is a stored journal whose snapshot another tool has replaced.
 	stranded []byte
+	// run is set from the first write of a run until the history has it. The journal stays that long.
+	run *history.Run
 }
 
 // strandedBlob is where a stranded journal is kept once a new one is needed.
@@ -50,10 +53,10 @@ func (j *journal) restart(lineage string, open []state.Intent, lines []byte) err
 		j.stranded = nil
 	}
 	j.size = 0
-	if len(open) == 0 && len(lines) == 0 {
+	if len(open) == 0 && len(lines) == 0 && j.run == nil {
 		return j.remove()
 	}
-	payload := append(record{Format: journalFormat, Lineage: lineage}.line(), record{Snapshot: &j.base}.line()...)
+	payload := append(record{Format: journalFormat, Lineage: lineage, Run: j.run}.line(), record{Snapshot: &j.base}.line()...)
 	for _, intent := range open {
 		payload = append(payload, record{Intent: storeIntent(intent)}.line()...)
 	}

@@ -15,7 +15,7 @@ type stored struct {
 	snapshot *state.State
 	version  state.Version
 	journal  []byte
-	history  *history
+	history  *replay
 }
 
 // stranded reports whether the journal belongs to some other snapshot.
@@ -69,6 +69,11 @@ func (s *Session) load(ctx context.Context) (recovered bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	defer func() {
+		if err == nil {
+			s.startAudit(found)
+		}
+	}()
 	h := found.history
 	s.saved, s.state, s.version, s.doubts = found.snapshot, found.snapshot.Clone(), found.version, h.doubts
 	s.journal = journal{vault: s.vault, base: found.version, exists: len(found.journal) > 0}

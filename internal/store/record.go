@@ -10,17 +10,19 @@ import (
 	"slices"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/history"
 	"github.com/loam-iac/loam/internal/state"
 )
 
 const journalFormat = 1
 
 // record is one line of JSON in a frame. It is one of: the format's number, with
-// the lineage that a first state is to get; a snapshot that holds all updates
+// the lineage that a first state is to get and the run that writes; a snapshot that holds all updates
 // before it; an intent; or an update, perhaps with the intent that it settles.
 type record struct {
 	Format   int            `json:"loam_journal,omitempty"`
 	Lineage  string         `json:"lineage,omitempty"`
+	Run      *history.Run   `json:"run,omitempty"`
 	Snapshot *state.Version `json:"snapshot,omitempty"`
 	Intent   *storedIntent  `json:"intent,omitempty"`
 	Update   string         `json:"update,omitempty"`
@@ -102,8 +104,10 @@ func (d doubts) sorted() []state.Intent {
 	})
 }
 
-// history is what the records of a journal add up to.
-type history struct {
+// replay is what the records of a journal add up to.
+type replay struct {
+	// run wrote the latest records, if it said so and has not ended.
+	run *history.Run
 	frames
 	lineage string
 	updates []state.Update
@@ -112,12 +116,12 @@ type history struct {
 	doubts  doubts
 }
 
-func readHistory(data []byte, sealer Sealer) (*history, error) {
+func readHistory(data []byte, sealer Sealer) (*replay, error) {
 	f, err := splitFrames(data)
 	if err != nil {
 		return nil, err
 	}
-	h := &history{frames: f, covered: map[state.Version]int{}, doubts: doubts{}}
+	h := &replay{frames: f, covered: map[state.Version]int{}, doubts: doubts{}}
 	for _, sealed := range f.payloads {
 		payload, err := sealer.Unseal(sealed)
 		if err != nil {
@@ -132,7 +136,7 @@ func readHistory(data []byte, sealer Sealer) (*history, error) {
 	return h, nil
 }
 
-func (h *history) add(line []byte) error {
+func (h *replay) add(line []byte) error {
 	var r record
 	switch err := json.Unmarshal(line, &r); {
 	case r.Format > journalFormat:
@@ -140,7 +144,7 @@ func (h *history) add(line []byte) error {
 	case err != nil:
 		return errors.New("a record is not the JSON that it should be")
 	case r.Format == journalFormat:
-		h.lineage = r.Lineage
+		h.lineage, h.run = r.Lineage, r.Run
 	case r.Snapshot != nil:
 		h.covered[*r.Snapshot] = len(h.updates)
 	case r.Intent != nil:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/loam-iac/loam/backend"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/history"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	// Operation and Who tell others what the lock is held for, and by whom:
 	// "OperationTypeApply" and "user@host", say. Who has a default.
 	Operation, Who string
+	// Command, if set, has the changes recorded in the history, as made by that command in Dir.
+	Command, Dir string
 	// Waiting, if set, is called once when the lock must be waited for.
 	Waiting func()
 	// RescueDir receives the state if the backend fails. The system's
@@ -37,7 +40,7 @@ type Options struct {
 	RescueDir string
 	// Sealer, if set, wraps everything that is stored.
 	Sealer Sealer
-	// FoldInterval is the least time between snapshots during a run; 20 seconds if zero.
+	// FoldInterval is the least time between snapshots during a run; if zero, the workspace's choice or 20 seconds.
 	FoldInterval time.Duration
 	// RetryDelay is the pause after a failed write, which then doubles; 200 ms if zero.
 	RetryDelay time.Duration
@@ -65,6 +68,8 @@ type Session struct {
 	dirty   bool  // this session has changes that it has not tried to put in the snapshot
 	refusal error // why no more operations may start
 	closed  bool
+
+	audit audit
 
 	wake, stop chan struct{}
 	closeOnce  sync.Once
@@ -167,6 +172,7 @@ func (s *Session) Completed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.doubts)
+	s.audit.completed = true
 }
 
 // Finish saves the state with the outputs and check results of a run.
@@ -175,6 +181,9 @@ func (s *Session) Finish(outputs map[string]state.Output, checks []state.CheckRe
 	// An output that the format cannot hold must not keep the objects from being saved.
 	_, unfit := state.Encode(&state.State{Outputs: outputs})
 	return errors.Join(unfit, s.change(func() {
+		if s.audit.outcome = history.Failed; s.audit.completed && unfit == nil {
+			s.audit.outcome = history.Succeeded
+		}
 		if s.state.Checks = checks; unfit == nil {
 			s.state.Outputs = make(map[string]state.Output, len(outputs))
 			maps.Copy(s.state.Outputs, outputs)
@@ -192,6 +201,7 @@ func (s *Session) Replace(next *state.State) error {
 				delete(s.doubts, intent)
 			}
 		}
+		s.audit.outcome = history.Succeeded
 		s.adopt(next.Clone())
 		s.state.Lineage, s.state.Serial = cmp.Or(next.Lineage, s.state.Lineage), max(next.Serial, s.state.Serial)
 	})
@@ -232,7 +242,8 @@ func (s *Session) Close() (err error) {
 		defer s.writing.Unlock()
 		s.mu.Lock()
 		s.closed, s.refusal = true, errClosed
-		unsaved := s.dirty || len(s.pending.callbacks) > 0
+		unsaved := s.dirty || len(s.pending.callbacks) > 0 || s.journal.run != nil && s.rescue.cause == nil
+		s.audit.outcome = cmp.Or(s.audit.outcome, history.Interrupted)
 		s.mu.Unlock()
 		if unsaved {
 			err = s.save()
