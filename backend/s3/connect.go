@@ -1,0 +1,210 @@
+package s3
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/sts/types"
+	"github.com/aws/smithy-go/logging"
+	"golang.org/x/net/http/httpproxy"
+)
+
+// connection holds the rarer settings, which only a backend block gives.
+type connection struct {
+	configFiles, credentialsFiles  []string
+	webRole                        Role
+	webToken, webTokenFile         string
+	stsRegion, caBundle, retryMode string
+	metadataEndpoint, metadataMode string
+	skipMetadata, insecure         bool
+	fips, dualStack                bool
+	maxAttempts                    int
+	proxy                          httpproxy.Config
+}
+
+// roleSession narrows and labels the session of a role.
+type roleSession struct {
+	duration                      time.Duration
+	policy, sourceIdentity        string
+	policyARNs, transitiveTagKeys []string
+	tags                          map[string]string
+}
+
+// connect settles the region, endpoints and credentials.
+func connect(ctx context.Context, o *Options) (aws.Config, error) {
+	for _, endpoint := range []*string{&o.S3Endpoint, &o.DynamoDBEndpoint, &o.STSEndpoint} {
+		if err := completeEndpoint(endpoint); err != nil {
+			return aws.Config{}, err
+		}
+	}
+	c, err := config.LoadDefaultConfig(ctx, o.load, o.connection.load)
+	if err != nil {
+		return c, fmt.Errorf("cannot load the AWS settings: %w", err)
+	}
+	if c.Region == "" {
+		return c, errors.New("region is required; set it, or AWS_REGION")
+	}
+	if o.connection.webRole.ARN != "" {
+		c.Credentials = aws.NewCredentialsCache(o.connection.webIdentity(o.stsClient(c)))
+	}
+	if o.AssumeRole.ARN != "" {
+		c.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(o.stsClient(c), o.AssumeRole.ARN, o.AssumeRole.configure))
+	}
+	if _, err := c.Credentials.Retrieve(ctx); err != nil {
+		return c, fmt.Errorf("no usable AWS credentials were found: %w", err)
+	}
+	return c, o.checkAccount(ctx, c)
+}
+
+// completeEndpoint makes a bare host an HTTPS URL. Its error quotes nothing, in case of a password.
+func completeEndpoint(endpoint *string) error {
+	if *endpoint == "" {
+		return nil
+	}
+	if !strings.Contains(*endpoint, "://") {
+		*endpoint = "https://" + *endpoint
+	}
+	if u, err := url.Parse(*endpoint); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("an endpoint must be an http or https URL without a user or password")
+	}
+	return nil
+}
+
+func (o *Options) load(l *config.LoadOptions) error {
+	l.Region, l.SharedConfigProfile, l.Logger = o.Region, o.Profile, logging.Nop{}
+	if o.AccessKey != "" {
+		l.Credentials = credentials.NewStaticCredentialsProvider(o.AccessKey, o.SecretKey, o.Token)
+	}
+	// This also reaches the client that assumes a profile's role.
+	l.ServiceOptions = append(l.ServiceOptions, func(_ string, options any) {
+		if client, ok := options.(*sts.Options); ok {
+			o.aimSTS(client)
+		}
+	})
+	return nil
+}
+
+func (c *connection) load(l *config.LoadOptions) error {
+	l.SharedConfigFiles, l.SharedCredentialsFiles = c.configFiles, c.credentialsFiles
+	l.HTTPClient, l.Retryer, l.EC2IMDSEndpoint = c.httpClient(), c.retryer, c.metadataEndpoint
+	if c.skipMetadata {
+		l.EC2IMDSClientEnableState = imds.ClientDisabled
+	}
+	if c.fips {
+		l.UseFIPSEndpoint = aws.FIPSEndpointStateEnabled
+	}
+	if c.dualStack {
+		l.UseDualStackEndpoint = aws.DualStackEndpointStateEnabled
+	}
+	if c.caBundle != "" {
+		bundle, err := os.ReadFile(c.caBundle)
+		if err != nil {
+			return fmt.Errorf("custom_ca_bundle: %w", err)
+		}
+		l.CustomCABundle = bytes.NewReader(bundle)
+	}
+	return l.EC2IMDSEndpointMode.SetFromString(c.metadataMode)
+}
+
+func (c *connection) httpClient() *awshttp.BuildableClient {
+	return awshttp.NewBuildableClient().WithTimeout(15 * time.Minute).WithTransportOptions(func(t *http.Transport) {
+		t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = time.Minute, parallelRequests
+		t.TLSClientConfig.InsecureSkipVerify = c.insecure
+		if c.proxy != (httpproxy.Config{}) {
+			choose := c.proxy.ProxyFunc()
+			t.Proxy = func(request *http.Request) (*url.URL, error) { return choose(request.URL) }
+		}
+	})
+}
+
+func (c *connection) retryer() aws.Retryer {
+	standard := func(o *retry.StandardOptions) {
+		o.MaxAttempts, o.RateLimiter = cmp.Or(c.maxAttempts, 5), ratelimit.None
+	}
+	if c.retryMode == string(aws.RetryModeAdaptive) {
+		return retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) { o.StandardOptions = append(o.StandardOptions, standard) })
+	}
+	return retry.NewStandard(standard)
+}
+
+func (o *Options) aimSTS(client *sts.Options) {
+	client.Region = cmp.Or(o.connection.stsRegion, client.Region)
+	if o.STSEndpoint != "" {
+		client.BaseEndpoint = &o.STSEndpoint
+	}
+}
+
+func (o *Options) stsClient(c aws.Config) *sts.Client { return sts.NewFromConfig(c, o.aimSTS) }
+
+func (o *Options) checkAccount(ctx context.Context, c aws.Config) error {
+	if len(o.AllowedAccountIDs)+len(o.ForbiddenAccountIDs) == 0 {
+		return nil
+	}
+	identity, err := o.stsClient(c).GetCallerIdentity(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("cannot tell which AWS account the credentials belong to: %w", err)
+	}
+	switch account := aws.ToString(identity.Account); {
+	case slices.Contains(o.ForbiddenAccountIDs, account):
+		return fmt.Errorf("the credentials belong to the AWS account %s, which is in forbidden_account_ids", account)
+	case len(o.AllowedAccountIDs) > 0 && !slices.Contains(o.AllowedAccountIDs, account):
+		return fmt.Errorf("the credentials belong to the AWS account %s, which is not in allowed_account_ids", account)
+	}
+	return nil
+}
+
+func unlessEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func (s roleSession) policies() (policies []types.PolicyDescriptorType) {
+	for _, arn := range s.policyARNs {
+		policies = append(policies, types.PolicyDescriptorType{Arn: &arn})
+	}
+	return policies
+}
+
+func (r Role) configure(o *stscreds.AssumeRoleOptions) {
+	s := r.session
+	o.RoleSessionName, o.ExternalID, o.SourceIdentity = r.SessionName, unlessEmpty(r.ExternalID), unlessEmpty(s.sourceIdentity)
+	o.Duration, o.Policy, o.PolicyARNs, o.TransitiveTagKeys = s.duration, unlessEmpty(s.policy), s.policies(), s.transitiveTagKeys
+	for key, value := range s.tags {
+		o.Tags = append(o.Tags, types.Tag{Key: &key, Value: &value})
+	}
+}
+
+type literalToken string
+
+func (t literalToken) GetIdentityToken() ([]byte, error) { return []byte(t), nil }
+
+func (c *connection) webIdentity(client *sts.Client) aws.CredentialsProvider {
+	var token stscreds.IdentityTokenRetriever = stscreds.IdentityTokenFile(c.webTokenFile)
+	if c.webToken != "" {
+		token = literalToken(c.webToken)
+	}
+	return stscreds.NewWebIdentityRoleProvider(client, c.webRole.ARN, token, func(o *stscreds.WebIdentityRoleOptions) {
+		s := c.webRole.session
+		o.RoleSessionName, o.Duration, o.Policy, o.PolicyARNs = c.webRole.SessionName, s.duration, unlessEmpty(s.policy), s.policies()
+	})
+}

@@ -1,0 +1,105 @@
+package s3
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/lab"
+)
+
+// TestMain keeps the SDK, which reads the environment of the process, away from real accounts.
+func TestMain(m *testing.M) {
+	settings := map[string]string{
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	}
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") && settings[name] == "" {
+			_ = os.Unsetenv(name) // A name from Environ is valid.
+		}
+	}
+	for name, value := range settings {
+		if err := os.Setenv(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fails(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Fatalf("got %v, want an error with %q", err, want)
+	}
+}
+
+func holds(t *testing.T, w backend.Workspace, blob backend.Blob, want string) {
+	t.Helper()
+	if got, err := w.Get(t.Context(), blob); err != nil || string(got) != want {
+		t.Fatalf("%s holds %q, %v; want %q", w.Location(blob), got, err, want)
+	}
+}
+
+// arguments evaluates the body of a backend block.
+func arguments(body string) cty.Value { return parseText(cty.StringVal("{\n" + body + "\n}")) }
+
+// site is an empty place on a server.
+type site struct {
+	body string
+	env  []string
+}
+
+func newSite(server *lab.AWSServer, lines ...string) site {
+	name := strings.ToLower(rand.Text())
+	body := fmt.Sprintf("bucket = %q\nkey = \"%s/a.tfstate\"\nworkspace_key_prefix = \"spaces/%[2]s\"\nregion = \"us-east-1\"\n"+
+		"use_path_style = true\nskip_credentials_validation = true\nskip_requesting_account_id = true\n", lab.S3Bucket, name)
+	return site{body + strings.Join(lines, "\n") + "\n", server.Env()}
+}
+
+func (s site) with(lines ...string) site {
+	return site{s.body + strings.Join(lines, "\n") + "\n", s.env}
+}
+
+func (s site) backend(t *testing.T) *states {
+	t.Helper()
+	b, err := Factory(s.env)(t.Context(), arguments(s.body))
+	ok(t, err)
+	return b.(*states)
+}
+
+func (s site) open(t *testing.T) *workspace {
+	t.Helper()
+	return s.backend(t).workspace(backend.DefaultWorkspace)
+}
+
+const (
+	useLockfile = "use_lockfile = true"
+	useTable    = `dynamodb_table = "locks"`
+)
+
+// startMoto starts an account with a bucket and the table of useTable.
+func startMoto(t *testing.T) *lab.AWSServer {
+	server := lab.Moto(t)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, server.URL+"/"+lab.S3Bucket, nil)
+	ok(t, err)
+	_, _, err = lab.Fetch(request)
+	ok(t, err)
+	_, err = newSite(server, useTable).backend(t).table.send(t.Context(), "CreateTable", []byte(`{"TableName":"locks","BillingMode":"PAY_PER_REQUEST",
+		"KeySchema":[{"AttributeName":"LockID","KeyType":"HASH"}],"AttributeDefinitions":[{"AttributeName":"LockID","AttributeType":"S"}]}`))
+	ok(t, err)
+	return server
+}
