@@ -113,7 +113,7 @@ func (l leaves) add(path string, value any, t cty.Type, secret []pattern) {
 		l[path] = leaf{value, true}
 	case t == cty.DynamicPseudoType && len(members) == 2 && members["type"] != nil:
 		l.add(path, members["value"], cty.NilType, secret)
-	case isObject && len(members) > 0:
+	case isObject && (len(members) > 0 || path == ""):
 		for name, member := range members {
 			if inner, fits := memberType(t, name); fits {
 				l.add(extendPath(path, name), member, inner, below(secret, name))
