@@ -17,8 +17,8 @@ const (
 	acrossProviders
 	// A current object more likely stands on a current one than on a deposed one.
 	onDeposed
-	// Records from different runs contradict each other.
-	recordedDeletes
+	// The configuration has dropped the dependency, so a record that contradicts it is newer.
+	onlyRecorded
 	essential
 )
 
@@ -114,7 +114,7 @@ func (a *applier) orderStep(s *step, blocks map[string]*block) {
 		}
 	}
 	modules := s.Addr.Module.Steps()
-	follow := func(name string, recorded bool) {
+	follow := func(name string, strength int) {
 		b := blocks[name]
 		if b == nil {
 			return
@@ -125,17 +125,23 @@ func (a *applier) orderStep(s *step, blocks map[string]*block) {
 			shared++
 		}
 		if g := b.groups[addr.ModuleOf(modules[:shared])]; g != nil {
-			a.orderAgainst(s, g, recorded)
+			a.orderAgainst(s, g, strength)
 		}
 	}
-	for _, name := range s.Recorded {
-		follow(name, true)
-	}
+	var configured []string
 	if s.decl != nil {
-		for _, name := range s.decl.Dependencies {
-			if _, recorded := slices.BinarySearch(s.Recorded, name); !recorded {
-				follow(name, false)
-			}
+		configured = s.decl.Dependencies
+	}
+	for _, name := range s.Recorded {
+		if _, still := slices.BinarySearch(configured, name); !still {
+			follow(name, onlyRecorded)
+		}
+	}
+	for _, name := range configured {
+		if _, recorded := slices.BinarySearch(s.Recorded, name); recorded {
+			follow(name, essential)
+		} else {
+			follow(name, unrecorded)
 		}
 	}
 }
@@ -151,8 +157,8 @@ func (a *applier) successor(s *step) *graph.Task {
 	return steps[first].write
 }
 
-// orderAgainst orders a step and the group that it depends on.
-func (a *applier) orderAgainst(s *step, g *group, recorded bool) {
+// orderAgainst orders a step and the group that it depends on. strength is for the order of their deletes.
+func (a *applier) orderAgainst(s *step, g *group, strength int) {
 	limit := essential
 	if g.steps[0].Provider.Canonical() != s.Provider.Canonical() {
 		limit = acrossProviders
@@ -168,10 +174,6 @@ func (a *applier) orderAgainst(s *step, g *group, recorded bool) {
 	}
 	if s.remove == nil {
 		return
-	}
-	strength := unrecorded
-	if recorded {
-		strength = recordedDeletes
 	}
 	wish(s.remove, a.gate(g, beforeCurrentRemoves), strength)
 	if s.Deposed == "" {

@@ -21,9 +21,10 @@ func (g *Graph) Doomed(prior *state.State, targets, excludes []addr.Target) func
 		name := address.Config().String()
 		for key, objects := range stored.Instances {
 			instance := address.Instance(key)
-			from, to := []tie{{name: name}, {name, address.Module, true}}, g.tiesOf(address, objects)
+			from, to := []tie{{name: name}, {name, address.Module, true}}, tiesOf(address, objects, nil)
 			if len(excludes) > 0 {
-				from, to = to, from
+				// A dependency that is only configured is reason enough to keep an object, but not to delete one.
+				from, to = tiesOf(address, objects, g.Resource(address.Config())), from
 			}
 			toTies[instance] = from
 			for _, t := range to {
@@ -52,10 +53,11 @@ type tie struct {
 	neighbour bool
 }
 
-func (g *Graph) tiesOf(address addr.AbsResource, objects state.Instance) []tie {
+// tiesOf has the recorded dependencies and, unless block is nil, the configured ones.
+func tiesOf(address addr.AbsResource, objects state.Instance, block *Resource) []tie {
 	var names []string
-	if r := g.Resource(address.Config()); r != nil {
-		names = append(names, r.Dependencies...)
+	if block != nil {
+		names = append(names, block.Dependencies...)
 	}
 	if objects.Current != nil {
 		names = append(names, objects.Current.Dependencies...)

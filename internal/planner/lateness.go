@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/plan"
 )
 
 // delayDeposed makes the delete of a deposed object late if anything may still
 // be using it: a dependent that is yet to be written, or its own instance,
 // whose successor is yet to be made.
-func delayDeposed(g *graph.Graph, changes []*plan.Change) {
+func delayDeposed(changes []*plan.Change) {
 	isDeposed := func(c *plan.Change) bool { return c.Deposed != "" && c.Action == plan.Delete }
 	if !slices.ContainsFunc(changes, isDeposed) {
 		return
@@ -22,7 +21,7 @@ func delayDeposed(g *graph.Graph, changes []*plan.Change) {
 			continue
 		}
 		unmade[change.Addr] = change.Action != plan.Update
-		for _, name := range slices.Concat(change.Recorded, g.Resource(change.Addr.Config()).Dependencies) {
+		for _, name := range change.Recorded {
 			used[name] = true
 		}
 	}

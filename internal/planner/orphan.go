@@ -94,7 +94,9 @@ func (p *planner) planDelete(h *eval.Handle, deposed string, now found) bool {
 	if deposed == "" && !mayDestroy(h) {
 		return false
 	}
-	change.Late = deposed == "" && (now.stored.CreateBeforeDestroy || h.Decl != nil && h.Decl.Late)
+	// A block that has just gained create_before_destroy counts, unless that would spread beyond its own dependencies.
+	gained := h.Decl != nil && h.Decl.Late && len(merged(h.Decl.Dependencies, now.recorded)) == len(h.Decl.Dependencies)
+	change.Late = deposed == "" && (now.stored.CreateBeforeDestroy || gained)
 	planned, diags := h.Provider.PlanResource(p.Calls, provider.PlanRequest{Type: h.Addr.Type, Prior: now.Object, Config: h.Absent().Value, Meta: h.Meta})
 	if !h.Relay(diags) {
 		return false

@@ -119,7 +119,7 @@ func newPlanner(ctx context.Context, program *eval.Program, prior *state.State, 
 	p.Run = program.Start(ctx, eval.Phase{
 		Stage: eval.Planning, Inputs: options.Variables, Prior: prior, PlanTime: now,
 		Lenient: options.Mode != plan.Normal, AsItStands: options.Mode == plan.RefreshOnly,
-		FromState: options.Mode == plan.Destroy && (options.SkipRefresh || len(prior.Resources) == 0),
+		FromState: options.Mode == plan.Destroy && (options.SkipRefresh || len(prior.Resources)+len(prior.Outputs) == 0),
 	})
 	for _, address := range options.Replace {
 		p.replace[address] = true
@@ -188,7 +188,7 @@ func (p *planner) finish() {
 	byAddress := func(a, b *plan.Change) int { return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Deposed, b.Deposed)) }
 	slices.SortFunc(p.result.Changes, byAddress)
 	slices.SortFunc(p.result.Drift, byAddress)
-	delayDeposed(p.Graph, p.result.Changes)
+	delayDeposed(p.result.Changes)
 	spreadLateness(p.result.Changes)
 	p.result.Modules = p.walk.Modules()
 	p.result.Ephemeral = p.Ephemeral()
