@@ -137,7 +137,12 @@ func (c *call) apply(p *Plan, ephemerals map[string]eval.Input, parallelism int,
 	done, diags := applier.Apply(c.ctx, c.settings(parallelism), p.file.Plan, ephemerals, t.to)
 	c.endProviders()
 	if !diags.HasErrors() {
+		made := p.file.Plan
 		t.to.Completed()
+		// Only an apply that has dealt with every address settles what earlier runs left open.
+		if len(made.Targets)+len(made.Excludes) == 0 && Mode(made.Mode) != RefreshOnly {
+			t.to.SettleDoubts()
+		}
 	} else if done.Outputs == nil {
 		// A run that failed before it began has nothing to put in their place.
 		done.Outputs, done.Checks = prior.Outputs, prior.Checks

@@ -17,7 +17,7 @@ import (
 	"github.com/loam-iac/loam/backend/local"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
-	"github.com/loam-iac/loam/internal/marks"
+	"github.com/loam-iac/loam/internal/environ"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/store"
 )
@@ -47,9 +47,13 @@ func (c *call) currentPlace() (place, bool) {
 		return place{}, false
 	}
 	p, ok := c.configuredPlace()
-	return p, ok && c.checkRecord(p)
+	if !ok {
+		return p, false
+	}
+	return c.initialisedPlace(p)
 }
 
+// configuredPlace is what the backend block says, without -backend-config.
 func (c *call) configuredPlace() (place, bool) {
 	p, block := defaultPlace(c.options.StatePath), c.tree.Module.Backend
 	if block == nil {
@@ -59,28 +63,19 @@ func (c *call) configuredPlace() (place, bool) {
 	if p.Type != localType && c.options.Backends[p.Type] == nil {
 		return p, c.report(diag.Error(p.block, "Unsupported backend type", "%s. The state was not looked for anywhere else.", unsupportedBackend(p.Type)))
 	}
-	attributes, diags := block.Body.JustAttributes()
-	arguments := map[string]cty.Value{}
-	for name, attribute := range attributes {
-		value, valueDiags := c.tree.EvalStatic(attribute.Expr)
-		if diags = append(diags, valueDiags...); valueDiags.HasErrors() {
-			continue
-		}
-		if marks.Contains(value, marks.Ephemeral) {
-			diags = append(diags, diag.Error(attribute.Expr.Range(), "Invalid use of ephemeral value",
-				"Saved plans hold the backend's arguments, so none can be ephemeral. Use a sensitive variable or the backend's environment variables.")...)
-		}
-		arguments[name], _ = value.UnmarkDeep()
-	}
-	p.Arguments.Value = cty.ObjectVal(arguments)
-	return p, c.report(diags)
+	values, diags := c.bodyArguments(block.Body)
+	c.report(diags)
+	return c.withArguments(p, values)
 }
 
 func unsupportedBackend(typeName string) error {
-	return fmt.Errorf("the %q backend is not supported; go on with OpenTofu, or move the state to the local backend there", typeName)
+	return fmt.Errorf("the %q backend is not supported; go on with OpenTofu, or move the state to a supported backend there", typeName)
 }
 
 func (w *Workspace) newBackend(ctx context.Context, typeName string, arguments cty.Value) (backend.Backend, error) {
+	if environ.Get(w.options.Env, "TF_ENCRYPTION") != "" {
+		return nil, errors.New("TF_ENCRYPTION asks for state encryption, which Loam does not support; go on with OpenTofu, or unset it")
+	}
 	if factory := w.options.Backends[typeName]; factory != nil {
 		return factory(ctx, arguments)
 	} else if typeName != localType {
@@ -112,7 +107,7 @@ func (c *call) openBackend(p place) (backend.Backend, string, bool) {
 	}
 	b, err := c.newBackend(c.ctx, p.Type, p.Arguments.Value)
 	if err != nil {
-		return nil, "", c.report(diag.Error(p.block, "Invalid backend configuration", "The backend cannot be used: %s.", err))
+		return nil, "", c.report(diag.Error(p.block, invalidBackend, "The backend cannot be used: %s.", err))
 	}
 	return b, c.name, true
 }
@@ -132,6 +127,12 @@ func (c *call) openState(p place, purpose purpose) (*store.Session, bool) {
 	if !ok {
 		return nil, false
 	}
+	session, ok := c.openSession(b, name, purpose)
+	return session, ok && c.report(session.Warnings())
+}
+
+// openSession is openState without the warnings about an interrupted run.
+func (c *call) openSession(b backend.Backend, name string, purpose purpose) (*store.Session, bool) {
 	options := store.Options{
 		Workspace: name, ReadOnly: purpose != toChange, NoLock: purpose == toLook || c.options.NoLock,
 		LockTimeout: c.options.LockTimeout, Operation: "OperationTypePlan", RescueDir: c.dir,
@@ -146,7 +147,7 @@ func (c *call) openState(p place, purpose purpose) (*store.Session, bool) {
 		return nil, false
 	}
 	c.sessions = append(c.sessions, session)
-	return session, c.report(session.Warnings())
+	return session, true
 }
 
 // target is the state that an apply starts from, and the one that it writes. Only StateOutPath makes them differ.
@@ -188,7 +189,7 @@ func (c *call) location(p place) string {
 
 // remoteOutputs serves terraform_remote_state. It returns nil if there is no state.
 func (w *Workspace) remoteOutputs(ctx context.Context, typeName string, arguments cty.Value, workspace string) (map[string]state.Output, error) {
-	b, err := w.newBackend(ctx, typeName, arguments)
+	b, err := w.newBackend(ctx, typeName, withoutNulls(arguments))
 	if err != nil {
 		return nil, err
 	}

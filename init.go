@@ -23,27 +23,45 @@ type InitOptions struct {
 	SkipBackend bool
 	// Reconfigure accepts a backend other than the one of the last Init. It moves no state.
 	Reconfigure bool
+	// MigrateState accepts another backend too, and offers to copy the states of all workspaces to it.
+	MigrateState bool
+	// ApproveCopy decides on that offer, which is also made when a directory with a local
+	// state first gets a backend block. If it is nil and there is something to copy, Init fails.
+	ApproveCopy func(Migration) (bool, error)
+	// BackendConfig adds to the backend block's arguments, and is remembered in the
+	// data folder. Each is NAME=VALUE or the path of a file of arguments; the last wins.
+	BackendConfig []string
 }
 
 // Init installs the providers that the configuration and the state need, and
 // pins them in .terraform.lock.hcl. A configuration that has only built-in
-// resources and local modules works without it.
+// resources, local modules and no backend block works without it.
 func (w *Workspace) Init(ctx context.Context, options InitOptions) error {
 	return performVoid(ctx, w, func(c *call) {
 		if !c.load(config.LoadOptions{}) || !c.openProject() || !c.recordModules() {
 			return
 		}
 		required := c.tree.RequiredProviders()
-		if options.SkipBackend || c.initBackend(options.Reconfigure, required) {
+		if options.SkipBackend || c.initBackend(options, required) {
 			c.install(options, required)
 		}
 	})
 }
 
 // initBackend checks that the state can be read, and adds its providers to required.
-func (c *call) initBackend(reconfigure bool, required map[addr.Provider][]string) bool {
-	place, ok := c.configuredPlace()
-	if !ok || !reconfigure && !c.checkRecord(place) {
+func (c *call) initBackend(options InitOptions, required map[addr.Provider][]string) bool {
+	if options.Reconfigure && options.MigrateState {
+		return c.fail("Incompatible options", "-reconfigure copies no state, while -migrate-state and -force-copy do. Choose one.")
+	}
+	block, ok := c.configuredPlace()
+	if !ok {
+		return false
+	}
+	place, ok := c.overridden(block, options.BackendConfig)
+	if ok && !options.Reconfigure {
+		place, ok = c.followRecord(block, place, options)
+	}
+	if !ok {
 		return false
 	}
 	session, ok := c.openState(place, toLook)
@@ -57,7 +75,23 @@ func (c *call) initBackend(reconfigure bool, required map[addr.Provider][]string
 	for provider := range recorded {
 		required[provider] = nil
 	}
-	return c.writeRecord(place, reconfigure)
+	return c.writeRecord(block, place)
+}
+
+// followRecord returns the place to use from now on, once the states are there.
+func (c *call) followRecord(block, wanted place, options InitOptions) (place, bool) {
+	record, ok := c.readRecord()
+	was, first := record.place(), record.Backend.Type == ""
+	switch {
+	case !ok || was.sameAs(wanted):
+		return wanted, ok
+	case c.tree.Module.Backend != nil && len(options.BackendConfig) == 0 && record.isOf(block):
+		wanted.Arguments = was.Arguments
+		return wanted, true
+	case !first && !options.MigrateState:
+		return wanted, c.refuseChange(record, wanted)
+	}
+	return wanted, c.migrate(was, wanted, first, options.ApproveCopy)
 }
 
 func (c *call) install(options InitOptions, required map[addr.Provider][]string) {

@@ -214,7 +214,7 @@ func TestBackendsComeFromFactories(t *testing.T) {
 		t.Errorf("the refusal is %v", d)
 	}
 
-	w := open(t, dir, loam.Options{Backends: map[string]loam.BackendFactory{
+	w := initialised(t, dir, loam.Options{Backends: map[string]loam.BackendFactory{
 		"vault": func(_ context.Context, arguments cty.Value) (backend.Backend, error) {
 			return local.New(local.Options{Dir: elsewhere, Path: arguments.GetAttr("name").AsString()}), nil
 		},
@@ -222,7 +222,7 @@ func TestBackendsComeFromFactories(t *testing.T) {
 	saved := must(must(w.Plan(t.Context(), loam.PlanOptions{}))(t).MarshalBinary())(t)
 	must(w.Apply(t.Context(), must(w.LoadPlan(t.Context(), saved))(t), loam.ApplyOptions{}))(t)
 	must(os.Stat(filepath.Join(elsewhere, "a.json")))(t)
-	if entries := must(os.ReadDir(dir))(t); len(entries) != 1 {
+	if entries := must(filepath.Glob(filepath.Join(dir, "terraform.tfstate*")))(t); len(entries) != 0 {
 		t.Errorf("the module's directory holds %v", entries)
 	}
 }

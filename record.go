@@ -7,9 +7,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam-iac/loam/internal/diag"
 )
@@ -19,73 +21,178 @@ import (
 // lead to an empty state and a plan to create everything again.
 type backendRecord struct {
 	Version int `json:"version"`
+	Serial  int `json:"serial"`
 	Backend struct {
-		Type   string                     `json:"type"`
-		Config map[string]json.RawMessage `json:"config"`
+		// Type is "" if no backend is recorded.
+		Type string `json:"type"`
+		// Config has the block's arguments merged with those of -backend-config.
+		Config ctyjson.SimpleJSONValue `json:"config"`
+		// Hash stands for the block alone.
+		Hash uint64 `json:"hash"`
 	} `json:"backend"`
 }
 
-const recordVersion = 3
+const (
+	recordVersion = 3
+	initRequired  = "Backend initialization required"
+)
 
 func (w *Workspace) recordPath() string { return filepath.Join(w.dataDir, "terraform.tfstate") }
 
-// recordOf leaves out the arguments of other backends than local, which may be secret.
-func recordOf(p place) backendRecord {
-	record := backendRecord{Version: recordVersion}
-	record.Backend.Type, record.Backend.Config = p.Type, map[string]json.RawMessage{}
-	for name, value := range p.Arguments.AsValueMap() {
-		if text, err := convert.Convert(value, cty.String); p.Type == localType && err == nil && text.IsKnown() && !text.IsNull() {
-			record.Backend.Config[name], _ = json.Marshal(text.AsString()) // a string always encodes
-		}
-	}
-	return record
-}
-
-// paths is the arguments that are set in the record of a local backend.
-func (r backendRecord) paths() map[string]string {
-	paths := map[string]string{}
-	for name, encoded := range r.Backend.Config {
-		var path string
-		if r.Backend.Type == localType && json.Unmarshal(encoded, &path) == nil && path != "" {
-			paths[name] = path
-		}
-	}
-	return paths
-}
-
-// checkRecord refuses a place other than the one that the directory was initialised for.
-func (c *call) checkRecord(p place) bool {
+func (c *call) readRecord() (r backendRecord, ok bool) {
 	text, err := os.ReadFile(c.recordPath())
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		return true
+		return r, true
 	}
-	var recorded backendRecord
 	if err == nil {
-		err = json.Unmarshal(text, &recorded)
+		err = json.Unmarshal(text, &r)
+	}
+	if config := r.Backend.Config; err == nil && r.Backend.Type != "" && (config.IsNull() || !config.Type().IsObjectType()) {
+		err = errors.New("it lacks the backend's arguments")
 	}
 	if err != nil {
-		return c.fail("Backend initialization required", "%s cannot be read: %s. Run \"loam init -reconfigure\" to write it again.", c.recordPath(), err)
+		return r, c.fail(initRequired, "%s cannot be read: %s. Run \"loam init -reconfigure\" to write it again.", c.recordPath(), err)
 	}
-	if was := recorded.Backend.Type; was == "" || was == p.Type && maps.Equal(recorded.paths(), recordOf(p).paths()) {
-		return true
-	}
-	return c.report(diag.Error(p.block, "Backend configuration changed",
-		"This directory was initialised for a %q backend, as %s records, and the configuration now says something else. "+
-			"Loam does not move states. Put the recorded settings in the backend block, or move the state yourself and run \"loam init -reconfigure\".",
-		recorded.Backend.Type, c.recordPath()))
+	return r, true
 }
 
-// writeRecord notes the backend of the configuration, if it has a block for one.
-func (c *call) writeRecord(p place, replace bool) bool {
-	const summary = "Failed to record the backend"
-	if replace {
-		if err := os.Remove(c.recordPath()); !errors.Is(err, fs.ErrNotExist) && !c.check(err, summary) {
-			return false
+// place is where the record has the state.
+func (r backendRecord) place() place {
+	p := defaultPlace("")
+	if r.Backend.Type != "" {
+		p.Type, p.Arguments.Value = r.Backend.Type, withoutNulls(r.Backend.Config.Value)
+	}
+	return p
+}
+
+// isOf reports whether the record was made from this backend block.
+func (r backendRecord) isOf(block place) bool {
+	return r.Backend.Type == block.Type && r.Backend.Hash == r.hash(block)
+}
+
+// hash agrees with the peers' for a block whose values have their usual types.
+// Where it does not, the one cost is that the other engine asks for an init.
+func (r backendRecord) hash(block place) uint64 {
+	shaped := shapedLike(block.Type, block.Arguments.Value, r.Backend.Config.Value)
+	return uint64(cty.TupleVal([]cty.Value{cty.StringVal(block.Type), shaped}).Hash())
+}
+
+// shapedLike gives a value the attributes and the types that its recorded form has.
+func shapedLike(name string, value, recorded cty.Value) cty.Value {
+	switch {
+	case value.IsNull() || recorded.IsNull():
+		return value
+	case value.Type().IsObjectType() && recorded.Type().IsObjectType() && len(peerArguments(name)) > 0:
+		shaped, model := arguments{}, recorded.AsValueMap()
+		for name := range model {
+			shaped[name] = cty.NullVal(cty.String)
 		}
+		for name, attribute := range value.AsValueMap() {
+			shaped[name] = shapedLike(name, attribute, model[name])
+		}
+		return cty.ObjectVal(shaped)
 	}
-	if _, err := os.Stat(c.recordPath()); err == nil || c.tree.Module.Backend == nil {
-		return true
+	wanted := recorded.Type()
+	if wanted.IsTupleType() {
+		wanted = cty.Set(cty.String)
+	} else if wanted.IsObjectType() {
+		wanted = cty.Map(cty.String)
 	}
-	text, err := json.MarshalIndent(recordOf(p), "", "  ")
-	return c.check(err, summary) && c.check(os.MkdirAll(c.dataDir, 0o755), summary) && c.check(os.WriteFile(c.recordPath(), text, 0o600), summary)
+	if converted, err := convert.Convert(value, wanted); err == nil {
+		return converted
+	}
+	return value
+}
+
+// padded adds the attributes that the peers record as null.
+func padded(name string, value cty.Value) cty.Value {
+	if !value.Type().IsObjectType() {
+		return value
+	}
+	all := arguments{}
+	for _, known := range peerArguments(name) {
+		all[known] = cty.NullVal(cty.String)
+	}
+	for name, attribute := range value.AsValueMap() {
+		all[name] = padded(name, attribute)
+	}
+	return cty.ObjectVal(all)
+}
+
+// sameAs reports whether two places have the same settings.
+func (p place) sameAs(other place) bool {
+	return p.Type == other.Type && sameSetting(p.Arguments.Value, other.Arguments.Value)
+}
+
+// sameSetting takes true and "true" for the same, since -backend-config gives
+// text, and ignores the order of lists, which the peers record as sets.
+func sameSetting(a, b cty.Value) bool {
+	if a.IsNull() || b.IsNull() {
+		return a.IsNull() && b.IsNull()
+	}
+	if a.Type().IsObjectType() && b.Type().IsObjectType() {
+		return maps.EqualFunc(a.AsValueMap(), b.AsValueMap(), sameSetting)
+	}
+	return slices.ContainsFunc([]cty.Type{a.Type(), cty.String, cty.Set(cty.String)}, func(common cty.Type) bool {
+		left, leftErr := convert.Convert(a, common)
+		right, rightErr := convert.Convert(b, common)
+		return leftErr == nil && rightErr == nil && left.RawEquals(right)
+	})
+}
+
+// initialisedPlace completes a backend block from the record, and refuses one
+// that the directory was not initialised for.
+func (c *call) initialisedPlace(block place) (place, bool) {
+	record, ok := c.readRecord()
+	switch {
+	case !ok:
+		return block, false
+	case record.Backend.Type == "" && c.tree.Module.Backend != nil:
+		return block, c.report(diag.Error(block.block, initRequired, "This directory has not been initialised for the %q backend. Run \"loam init\".", block.Type))
+	case c.tree.Module.Backend != nil && record.isOf(block):
+		block.Arguments = record.place().Arguments
+	case !record.place().sameAs(block):
+		return block, c.refuseChange(record, block)
+	}
+	return block, true
+}
+
+func (c *call) refuseChange(record backendRecord, wanted place) bool {
+	return c.report(diag.Error(wanted.block, "Backend configuration changed",
+		"This directory was initialised for a %q backend, as %s records, and the settings are no longer the same.\n\n"+
+			"Run \"loam init\" with any -backend-config that it had before. Add -migrate-state to copy the states to the new place, "+
+			"or -reconfigure to use what is there already.", record.Backend.Type, c.recordPath()))
+}
+
+// writeRecord notes that a backend block, with its overrides, leads to p.
+func (c *call) writeRecord(block, p place) bool {
+	const summary = "Failed to record the backend"
+	if c.tree.Module.Backend == nil {
+		err := os.Remove(c.recordPath())
+		return errors.Is(err, fs.ErrNotExist) || c.check(err, summary)
+	}
+	record := backendRecord{Version: recordVersion, Serial: 1}
+	record.Backend.Type, record.Backend.Config.Value = p.Type, padded(p.Type, p.Arguments.Value)
+	record.Backend.Hash = record.hash(block)
+	text, err := json.MarshalIndent(record, "", "  ")
+	return c.check(err, summary) && c.check(writePrivately(c.recordPath(), text), summary)
+}
+
+// writePrivately replaces a file, wholly or not at all, by one that only its owner can read.
+func writePrivately(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	staged, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	_, err = staged.Write(text)
+	if err = errors.Join(err, staged.Sync(), staged.Close()); err == nil {
+		err = os.Rename(staged.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(staged.Name()))
+	}
+	return nil
 }

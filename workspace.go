@@ -85,11 +85,7 @@ func (w *Workspace) Name() string { return w.name }
 // Siblings names the workspaces that exist in the backend: "default", then the others in order.
 func (w *Workspace) Siblings(ctx context.Context) ([]string, error) {
 	return perform(ctx, w, func(c *call) []string {
-		place, ok := c.currentPlace()
-		if !ok {
-			return nil
-		}
-		b, _, ok := c.openBackend(place)
+		b, _, ok := c.currentBackend()
 		if !ok {
 			return nil
 		}

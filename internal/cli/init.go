@@ -18,6 +18,14 @@ func defineInit(a *app, flags *flag.FlagSet) action {
 	flags.Var(negated{&options.SkipBackend}, "backend", "Leave the backend and the state alone.")
 	flags.Bool("get", true, "Fetch no modules. Loam reads local ones only, so this changes nothing.")
 	flags.BoolVar(&options.Reconfigure, "reconfigure", false, "Accept a changed backend block, and move no state.")
+	flags.BoolVar(&options.MigrateState, "migrate-state", false, "Accept a changed backend block, and offer to copy the states.")
+	forceCopy := flags.Bool("force-copy", false, "Migrate without asking, even over the states that the new backend has.")
+	flags.Func("backend-config", "Add backend arguments from a `file`, or one as name=value. May be repeated.", func(text string) error {
+		if options.BackendConfig = append(options.BackendConfig, text); text == "" {
+			options.BackendConfig = nil
+		}
+		return nil
+	})
 	flags.BoolVar(&options.Upgrade, "upgrade", false, "Select the newest versions allowed, whatever the lock file pins.")
 	flags.Func("plugin-dir", "Look for providers only in this `directory`. May be repeated.", appendTo(&options.PluginDirs))
 	flags.Func("lockfile", "With the `mode` readonly, leave the lock file as it is.", func(mode string) error {
@@ -27,6 +35,13 @@ func defineInit(a *app, flags *flag.FlagSet) action {
 		return nil
 	})
 	return func(ctx context.Context, _ []string) error {
+		options.MigrateState = options.MigrateState || *forceCopy
+		options.ApproveCopy = func(m loam.Migration) (bool, error) {
+			if *forceCopy {
+				return true, nil
+			}
+			return a.askToCopy(ctx, m)
+		}
 		return a.withWorkspace(ctx, func(w *loam.Workspace) error {
 			if err := w.Init(ctx, options); err != nil {
 				return err

@@ -71,6 +71,35 @@ func defineWorkspaceSelect(a *app, flags *flag.FlagSet) action {
 	}
 }
 
+func defineWorkspaceDelete(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	a.lockFlags(flags)
+	force := flags.Bool("force", false, "Delete it although it tracks objects, which are then forgotten.")
+	return func(ctx context.Context, operands []string) error {
+		name := operands[0]
+		err := a.withWorkspace(ctx, func(selected *loam.Workspace) error {
+			switch names, err := selected.Siblings(ctx); {
+			case err != nil:
+				return err
+			case !slices.Contains(names, name):
+				return failure("Workspace does not exist", "There is no workspace %q. Run \"loam workspace list\" to see those that exist.", name)
+			case selected.Name() == name:
+				return failure("Workspace is selected", "Select another workspace before you delete %q.", name)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		a.options.Workspace = name
+		if err := a.withWorkspace(ctx, func(w *loam.Workspace) error { return w.Delete(ctx, *force) }); err != nil {
+			return err
+		}
+		a.view().Message(fmt.Sprintf("Deleted workspace %q!", name))
+		return nil
+	}
+}
+
 // switchTo selects a workspace once prepare has accepted it.
 func (a *app) switchTo(ctx context.Context, name string, prepare func(w *loam.Workspace, exists bool) error) error {
 	if name == "" {

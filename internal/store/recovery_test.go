@@ -36,7 +36,7 @@ func TestReplaysTheSample(t *testing.T) {
 	var versions []state.Version
 	for _, options := range []Options{{ReadOnly: true}, {NoLock: true}, {}, {}} {
 		s := open(t, b, options)
-		expect(t, s, "a_b.one a_b.two", `loam import 'a_b.three["it'\''s"]' ID`)
+		expect(t, s, "a_b.one a_b.two", `to = a_b.three["it's"]`)
 		ok(t, s.Close())
 		if folded := len(get(b, backend.Snapshot)) > 0; folded == (options.ReadOnly || options.NoLock) {
 			t.Errorf("with %+v, folded is %v", options, folded)
@@ -51,7 +51,7 @@ func TestDoubtsLastUntilSettled(t *testing.T) {
 	const third = `a_b.three["it's"]`
 	for name, settle := range map[string]func(*Session) error{
 		"the same operation": func(s *Session) error { return create(s, third) },
-		"a complete apply":   func(s *Session) error { s.Completed(); return s.Finish(nil, nil) },
+		"a complete apply":   func(s *Session) error { s.SettleDoubts(); return s.Finish(nil, nil) },
 		"an import": func(s *Session) error {
 			next := s.State()
 			next.Apply(created(third, "x"))

@@ -166,13 +166,18 @@ func (s *Session) adopt(next *state.State) {
 	s.state, s.dirty = next, true
 }
 
-// Completed says, ahead of Finish, that the apply ended without error, which
-// puts the operations of earlier runs out of doubt.
+// Completed says, ahead of Finish, that the apply ended without error.
 func (s *Session) Completed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.doubts)
 	s.audit.completed = true
+}
+
+// SettleDoubts, ahead of Finish, puts the operations of earlier runs out of doubt.
+func (s *Session) SettleDoubts() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.doubts)
 }
 
 // Finish saves the state with the outputs and check results of a run.
