@@ -16,9 +16,18 @@ import (
 
 // Run tests a kind of backend. Each call of empty returns one with nothing in it.
 func Run(t *testing.T, empty func(*testing.T) backend.Backend) {
+	run(t, empty, suite.workspaces)
+}
+
+// RunWithoutWorkspaces is Run for a backend that has only the default workspace.
+func RunWithoutWorkspaces(t *testing.T, empty func(*testing.T) backend.Backend) {
+	run(t, empty, suite.onlyDefault)
+}
+
+func run(t *testing.T, empty func(*testing.T) backend.Backend, workspaces func(suite)) {
 	for name, test := range map[string]func(suite){
 		"blobs": suite.blobs, "append": suite.appending, "lock": suite.lock, "force unlock": suite.forceUnlock,
-		"no lost update": suite.noLostUpdate, "workspaces": suite.workspaces,
+		"no lost update": suite.noLostUpdate, "workspaces": workspaces,
 	} {
 		t.Run(name, func(t *testing.T) { test(suite{t, t.Context(), empty(t)}) })
 	}
@@ -96,7 +105,6 @@ func (s suite) lock() {
 	s.ok(second.Close(s.ctx))
 	third := s.open(backend.DefaultWorkspace)
 	s.expectLocked(third)
-	s.ok(s.open("other").Lock(s.ctx, backend.LockInfo{ID: "elsewhere"}))
 	s.ok(first.Close(s.ctx))
 	s.ok(third.Lock(s.ctx, backend.LockInfo{ID: "third"}))
 }
@@ -162,6 +170,10 @@ func (s suite) workspaces() {
 	expect("default", "b")
 	s.expect(s.open("a"), backend.Journal, "")
 	s.expect(s.open("b"), backend.Journal, "b")
+	first := s.open(backend.DefaultWorkspace)
+	s.ok(first.Lock(s.ctx, backend.LockInfo{ID: "first"}))
+	s.ok(first.Put(s.ctx, backend.Snapshot, []byte("{}")))
+	s.ok(s.open("other").Lock(s.ctx, backend.LockInfo{ID: "elsewhere"}))
 	if s.backend.DeleteWorkspace(s.ctx, backend.DefaultWorkspace) == nil {
 		s.Error("the default workspace was deleted")
 	}
@@ -169,5 +181,17 @@ func (s suite) workspaces() {
 		if _, err := s.backend.Open(s.ctx, name); err == nil {
 			s.Errorf("%q names a workspace", name)
 		}
+	}
+}
+
+func (s suite) onlyDefault() {
+	if got, err := s.backend.Workspaces(s.ctx); err != nil || !slices.Equal(got, []string{"default"}) {
+		s.Errorf("workspaces %v, %v; want only the default", got, err)
+	}
+	if _, err := s.backend.Open(s.ctx, "a"); !errors.Is(err, errors.ErrUnsupported) {
+		s.Errorf("opening another workspace: %v", err)
+	}
+	if s.backend.DeleteWorkspace(s.ctx, backend.DefaultWorkspace) == nil {
+		s.Error("the default workspace was deleted")
 	}
 }
