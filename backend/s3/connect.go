@@ -93,12 +93,17 @@ func (o *Options) load(l *config.LoadOptions) error {
 	if o.AccessKey != "" {
 		l.Credentials = credentials.NewStaticCredentialsProvider(o.AccessKey, o.SecretKey, o.Token)
 	}
-	// This also reaches the client that assumes a profile's role.
-	l.ServiceOptions = append(l.ServiceOptions, func(_ string, options any) {
-		if client, ok := options.(*sts.Options); ok {
-			o.aimSTS(client)
+	// The SDK makes its own clients for the roles that a profile or the environment names.
+	l.AssumeRoleCredentialOptions = func(role *stscreds.AssumeRoleOptions) {
+		if client, ok := role.Client.(*sts.Client); ok {
+			role.Client = sts.New(client.Options(), o.aimSTS)
 		}
-	})
+	}
+	l.WebIdentityRoleCredentialOptions = func(role *stscreds.WebIdentityRoleOptions) {
+		if client, ok := role.Client.(*sts.Client); ok {
+			role.Client = sts.New(client.Options(), o.aimSTS)
+		}
+	}
 	return nil
 }
 

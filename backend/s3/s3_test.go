@@ -198,13 +198,15 @@ func accounts(t *testing.T, server *lab.AWSServer) {
 	const forbid = `forbidden_account_ids = ["111111111111"]`
 	config := filepath.Join(t.TempDir(), "config")
 	ok(t, os.WriteFile(config, []byte("[profile base]\naws_access_key_id=a\naws_secret_access_key=b\n"+
-		"[profile deploy]\nsource_profile=base\nrole_arn=arn:aws:iam::111111111111:role/deploy\n"), 0o600))
+		"[profile deploy]\nsource_profile=base\nrole_arn=arn:aws:iam::111111111111:role/deploy\n"+
+		"[profile web]\nrole_arn=arn:aws:iam::111111111111:role/deploy\nweb_identity_token_file="+config+"\n"), 0o600))
 	newSite(server, forbid).backend(t)
 	newSite(server, `allowed_account_ids = ["123456789012"]`).backend(t)
 	for _, lines := range [][]string{
 		{forbid, `assume_role = { ` + role + `, external_id = "outside", tags = { team = "a" } }`},
 		{forbid, `assume_role_with_web_identity = { ` + role + `, web_identity_token = "token" }`},
 		{forbid, `profile = "deploy"`, fmt.Sprintf("shared_config_files = [%q]", config)},
+		{forbid, `profile = "web"`, fmt.Sprintf("shared_config_files = [%q]", config)},
 		{`allowed_account_ids = ["123456789012"]`, `role_arn = "arn:aws:iam::111111111111:role/deploy"`},
 	} {
 		s := newSite(server, lines...)
