@@ -74,7 +74,7 @@ func (w *workspace) Lock(ctx context.Context, info backend.LockInfo) error {
 	info.Path = w.Location(backend.Snapshot)
 	err := w.sendLock(ctx, w.server.lock, info)
 	// A repeated request meets the lock that the first one took, if its answer was lost.
-	if locked, ok := errors.AsType[*backend.LockedError](err); err == nil || ok && info.ID != "" && locked.Holder.ID == info.ID && locked.Holder.Created.Equal(info.Created) {
+	if locked, ok := errors.AsType[*backend.LockedError](err); err == nil || ok && info.ID != "" && locked.Holder.ID == info.ID {
 		w.held = &info
 		return nil
 	}

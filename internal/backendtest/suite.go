@@ -3,6 +3,7 @@ package backendtest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"strconv"
@@ -139,8 +140,9 @@ func (s suite) noLostUpdate() {
 
 func (s suite) increment(w backend.Workspace) error {
 	var locked *backend.LockedError
-	err := w.Lock(s.ctx, backend.LockInfo{ID: "counter"})
-	for ; errors.As(err, &locked); err = w.Lock(s.ctx, backend.LockInfo{ID: "counter"}) {
+	info := backend.LockInfo{ID: rand.Text()}
+	err := w.Lock(s.ctx, info)
+	for ; errors.As(err, &locked); err = w.Lock(s.ctx, info) {
 		time.Sleep(time.Millisecond)
 	}
 	if err != nil {

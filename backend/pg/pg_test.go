@@ -1,0 +1,215 @@
+package pg_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/backend/pg"
+	"github.com/loam-iac/loam/internal/backendtest"
+	"github.com/loam-iac/loam/internal/lab"
+)
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %q", err, text)
+	}
+}
+
+type server struct{ *lab.PostgresServer }
+
+func (s server) sql(t *testing.T, sql string) {
+	t.Helper()
+	_, err := s.Query(s.URL("postgres"), sql)
+	ok(t, err)
+}
+
+func (s server) backend(t *testing.T, schema string) backend.Backend {
+	b, err := pg.New(t.Context(), pg.Options{ConnString: s.URL("postgres"), Schema: schema})
+	ok(t, err)
+	return b
+}
+
+func open(t *testing.T, b backend.Backend) backend.Workspace {
+	w, err := b.Open(t.Context(), backend.DefaultWorkspace)
+	ok(t, err)
+	t.Cleanup(func() { ok(t, w.Close(context.WithoutCancel(t.Context()))) })
+	return w
+}
+
+func TestServer(t *testing.T) {
+	t.Parallel()
+	s := server{lab.Postgres(t)}
+	t.Run("suite", func(t *testing.T) {
+		backendtest.Run(t, func(t *testing.T) backend.Backend { return s.backend(t, `a "b'; `+rand.Text()) })
+	})
+	t.Run("lost connection", s.lostConnection)
+	t.Run("stored format", s.storedFormat)
+	t.Run("reading role", s.readingRole)
+	t.Run("environment", s.environment)
+	t.Run("with OpenTofu", func(t *testing.T) {
+		backendtest.WithOpenTofu(t, func(*testing.T) string {
+			return fmt.Sprintf(`backend "pg" { schema_name = "s%s" }`, strings.ToLower(rand.Text()))
+		}, "PG_CONN_STR="+s.URL("postgres"))
+	})
+	t.Run("outage", s.outage)
+}
+
+func (s server) lostConnection(t *testing.T) {
+	ctx := t.Context()
+	for name, test := range map[string]struct {
+		meanwhile func(t *testing.T, other backend.Workspace, schema string)
+		want      string
+	}{
+		"nothing happens": {func(*testing.T, backend.Workspace, string) {}, ""},
+		"another plans": {func(t *testing.T, other backend.Workspace, _ string) {
+			ok(t, errors.Join(other.Lock(ctx, backend.LockInfo{ID: "plan"}), other.Close(ctx)))
+		}, ""},
+		"another locks": {func(t *testing.T, other backend.Workspace, _ string) {
+			ok(t, other.Lock(ctx, backend.LockInfo{ID: "other"}))
+		}, "cannot be taken again"},
+		"another journals": {func(t *testing.T, other backend.Workspace, _ string) {
+			ok(t, other.Put(ctx, backend.Journal, []byte("b")))
+		}, "another run has written"},
+		"a peer writes": {func(t *testing.T, _ backend.Workspace, schema string) {
+			s.sql(t, `UPDATE "`+schema+`".states SET data = 'theirs'`)
+		}, "another run has written"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := s.backend(t, name)
+			w := open(t, b)
+			ok(t, errors.Join(w.Lock(ctx, backend.LockInfo{ID: "mine"}), w.Put(ctx, backend.Snapshot, []byte("old"))))
+			s.sql(t, `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'loam'`)
+			test.meanwhile(t, open(t, b), name)
+			if w.Put(ctx, backend.Snapshot, []byte("new")) == nil {
+				t.Fatal("a closed connection took a write")
+			}
+			if test.want == "" {
+				ok(t, w.Put(ctx, backend.Snapshot, []byte("new")))
+				wantError(t, open(t, b).Lock(ctx, backend.LockInfo{}), "mine")
+				return
+			}
+			wantError(t, w.Put(ctx, backend.Snapshot, []byte("new")), test.want)
+			wantError(t, w.Delete(ctx, backend.Journal), test.want)
+			if got, err := open(t, b).Get(ctx, backend.Snapshot); err != nil || string(got) == "new" {
+				t.Errorf("the state is %q, %v", got, err)
+			}
+		})
+	}
+}
+
+func (s server) storedFormat(t *testing.T) {
+	sample, err := os.ReadFile("testdata/format-1.sql")
+	ok(t, err)
+	s.sql(t, string(sample))
+	w := open(t, s.backend(t, "sample"))
+	if got, err := w.Get(t.Context(), backend.Journal); err != nil || string(got) != "first second" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	s.sql(t, `DELETE FROM sample.loam_states WHERE start = 0`)
+	_, err = w.Get(t.Context(), backend.Journal)
+	wantError(t, err, "byte 0 is missing")
+	s.sql(t, `UPDATE sample.loam_states SET format = 2`)
+	_, err = w.Get(t.Context(), backend.Journal)
+	wantError(t, err, "format 2")
+}
+
+func (s server) readingRole(t *testing.T) {
+	s.backend(t, "shared")
+	s.sql(t, `DROP TABLE shared.loam_states; INSERT INTO shared.states (name, data) VALUES ('default', '{}');
+		CREATE ROLE reader LOGIN PASSWORD 'it''s a b'; GRANT USAGE ON SCHEMA shared TO reader; GRANT SELECT ON shared.states TO reader`)
+	env := []string{"PGUSER=reader", "PGPASSWORD=it's a b", "PGSSLMODE=disable", "PGDATABASE=postgres", "PG_SCHEMA_NAME=shared", "PG_SKIP_TABLE_CREATION=1"}
+	for _, form := range []string{"host=127.0.0.1 port=%d", "postgres://127.0.0.1:%d"} {
+		b, err := pg.Factory(env)(t.Context(), connString(fmt.Sprintf(form, s.Port)))
+		ok(t, err)
+		w := open(t, b)
+		ok(t, w.Lock(t.Context(), backend.LockInfo{ID: "reader"}))
+		wantError(t, open(t, b).Lock(t.Context(), backend.LockInfo{}), "reader@127.0.0.1")
+		for blob, want := range map[backend.Blob]string{backend.Snapshot: "{}", backend.Journal: ""} {
+			if got, err := w.Get(t.Context(), blob); err != nil || string(got) != want {
+				t.Errorf("%s holds %q, %v", w.Location(blob), got, err)
+			}
+		}
+		wantError(t, w.Put(t.Context(), backend.Journal, []byte("a")), `CREATE TABLE IF NOT EXISTS "shared"."loam_states"`)
+		ok(t, w.Close(t.Context()))
+	}
+}
+
+func connString(text string) cty.Value {
+	return cty.ObjectVal(map[string]cty.Value{"conn_str": cty.StringVal(text)})
+}
+
+func (s server) environment(t *testing.T) {
+	url := s.URL("postgres")
+	b, err := pg.Factory([]string{"PG_CONN_STR=wrong", "PGPASSWORD=wrong", "PGUSER=wrong", "PGPORT=1", "PGSSLMODE=require"})(t.Context(), connString(url))
+	ok(t, err)
+	if where := open(t, b).Location(backend.Snapshot); strings.Contains(where, s.Password) || !strings.Contains(where, `"terraform_remote_state"."states"`) {
+		t.Errorf("the location is %s", where)
+	}
+	for _, test := range []struct {
+		arguments      cty.Value
+		variable, want string
+	}{
+		{cty.ObjectVal(map[string]cty.Value{"schema": cty.True}), "", `no argument "schema"`},
+		{cty.StringVal(url), "", "must be an object"},
+		{connString(url), "PG_SKIP_INDEX_CREATION=maybe", "PG_SKIP_INDEX_CREATION must be a bool"},
+		{connString(url), "PG_TABLE_NAME=" + strings.Repeat("a", 60), "at most 58 bytes"},
+		{connString(url), "PG_SKIP_TABLE_CREATION=true PG_TABLE_NAME=absent", "does not exist"},
+		{connString(url), "PG_SKIP_SCHEMA_CREATION=true PG_SCHEMA_NAME=absent", "does not exist"},
+		{connString(strings.TrimSuffix(url, "?sslmode=disable")), "", "TLS"},
+		{connString(strings.Replace(url, "@", "wrong@", 1)), "", "authentication failed"},
+		{connString("postgres://user:" + s.Password + "%zz@127.0.0.1:x"), "", "not valid"},
+	} {
+		_, err := pg.Factory(strings.Fields(test.variable))(t.Context(), test.arguments)
+		if wantError(t, err, test.want); strings.Contains(fmt.Sprint(err), s.Password) {
+			t.Errorf("the password is in %v", err)
+		}
+	}
+}
+
+// outage stops the database while the first of two objects is being made.
+func (s server) outage(t *testing.T) {
+	loam := backendtest.NewEngine(t, lab.Loam(t), `
+		terraform {
+		  backend "pg" { schema_name = "outage" }
+		}
+		resource "terraform_data" "first" {
+		  provisioner "local-exec" { command = "echo $((6*7))waiting; until [ -e stopped ] || [ ! -e main.tf ]; do sleep 0.05; done" }
+		}
+		resource "terraform_data" "second" {
+		  input = terraform_data.first.id
+		  provisioner "local-exec" { command = "touch second" }
+		}`, "PG_CONN_STR="+s.URL("postgres"))
+	finish := loam.Start("42waiting", "apply", "-auto-approve", "-no-color")
+	s.Stop()
+	ok(t, os.WriteFile(filepath.Join(loam.Dir, "stopped"), nil, 0o600))
+	said, failure := finish("")
+	s.Start()
+	rescued, err := filepath.Glob(filepath.Join(loam.Dir, "terraform.tfstate.errored-*"))
+	if failure == nil || err != nil || len(rescued) != 1 || !strings.Contains(said, filepath.Base(rescued[0])) || strings.Contains(said, s.Password) {
+		t.Fatalf("the apply ended with %v, left %v, and said:\n%s", failure, rescued, said)
+	}
+	if _, err := os.Stat(filepath.Join(loam.Dir, "second")); err == nil {
+		t.Error("an operation started after the database had gone")
+	}
+	loam.Must("state", "push", rescued[0])
+	if said := loam.Must("apply", "-auto-approve", "-no-color"); !strings.Contains(said, "1 added, 0 changed, 0 destroyed") || strings.Contains(said, "in doubt") {
+		t.Errorf("the next apply said:\n%s", said)
+	}
+}
