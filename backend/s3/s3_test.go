@@ -40,6 +40,7 @@ func TestSeaweedFS(t *testing.T) {
 	serverTests{
 		"suite": suite(useLockfile), "stored format": storedFormat, "replaced while read": replacedWhileRead,
 		"no parts remain": noPartsRemain, "refusals": refusals,
+		"with OpenTofu": withOpenTofu(useLockfile), "shared workspaces": sharedWorkspaces,
 	}.run(t, lab.S3(t))
 }
 
@@ -48,6 +49,7 @@ func TestMoto(t *testing.T) {
 	serverTests{
 		"suite with a table": suite(useTable), "digest": digest, "one of two locks": oneOfTwoLocks,
 		"lost reply": lostReply, "accounts": accounts, "headers": headers,
+		"with OpenTofu and a table": withOpenTofu(useTable), "both locks": bothLocks,
 	}.run(t, startMoto(t))
 }
 

@@ -1,0 +1,62 @@
+package s3
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/backendtest"
+	"github.com/loam-iac/loam/internal/lab"
+)
+
+func (s site) block() string { return "backend \"s3\" {\n" + s.body + "}" }
+
+func (s site) tofu(t *testing.T) backendtest.Engine {
+	configuration := "terraform {\n" + s.block() + "\n}\nresource \"terraform_data\" \"a\" {}\n"
+	return backendtest.NewEngine(t, lab.Program(t, "tofu"), configuration, s.env...)
+}
+
+func withOpenTofu(locks ...string) func(*testing.T, *lab.AWSServer) {
+	return func(t *testing.T, server *lab.AWSServer) {
+		backendtest.WithOpenTofu(t, func(*testing.T) string { return newSite(server, locks...).block() }, server.Env()...)
+	}
+}
+
+func sharedWorkspaces(t *testing.T, server *lab.AWSServer) {
+	ctx, usual := t.Context(), newSite(server, useLockfile)
+	bare := site{"bucket = \"" + lab.S3Bucket + "\"\nkey = \"bare.tfstate\"\nworkspace_key_prefix = \"\"\n" + usual.body[strings.Index(usual.body, "region"):], usual.env}
+	for _, s := range []site{usual, bare} {
+		tofu, b := s.tofu(t), s.backend(t)
+		tofu.Must("workspace", "new", "theirs")
+		state, err := b.workspace("theirs").Get(ctx, backend.Snapshot)
+		ok(t, err)
+		ok(t, b.workspace("ours").Put(ctx, backend.Snapshot, state))
+		for _, name := range []string{"ours", "unsaved", backend.DefaultWorkspace} {
+			ok(t, b.workspace(name).Put(ctx, backend.Journal, []byte("a")))
+			ok(t, b.workspace(name).Append(ctx, backend.Journal, 1, []byte("b")))
+		}
+		names, err := b.Workspaces(ctx)
+		ok(t, err)
+		listed := strings.Join(strings.Fields(tofu.Must("workspace", "list")), " ")
+		if strings.Join(names, " ") != "default ours theirs" || listed != "default ours * theirs" {
+			t.Errorf("Loam lists %v, and OpenTofu %s", names, listed)
+		}
+	}
+}
+
+// bothLocks checks that OpenTofu can break both locks, and verifies the digest that Loam writes.
+func bothLocks(t *testing.T, server *lab.AWSServer) {
+	s, ctx := newSite(server, useLockfile, useTable), t.Context()
+	tofu, w := s.tofu(t), s.open(t)
+	ok(t, w.Lock(ctx, backend.LockInfo{ID: "abandoned"}))
+	tofu.Must("force-unlock", "-force", "abandoned")
+	tofu.Must("apply", "-auto-approve")
+	theirs, err := w.table.get(ctx, w.digestID())
+	ok(t, err)
+	state, err := w.Get(ctx, backend.Snapshot)
+	if err != nil || theirs["Digest"].S != digestOf(state) {
+		t.Fatalf("OpenTofu's digest is %v, want %s: %v", theirs, digestOf(state), err)
+	}
+	ok(t, w.Put(ctx, backend.Snapshot, append(state, '\n')))
+	tofu.Must("plan", "-detailed-exitcode")
+}
