@@ -34,12 +34,28 @@ func parseOptions(arguments cty.Value, env variables) (Options, error) {
 	if err := o.fields(env).decode("", arguments); err != nil {
 		return o, err
 	}
+	if err := checkOlderForms(arguments); err != nil {
+		return o, err
+	}
 	env.fillCredentials(&o)
 	env.fillConnection(&o)
 	if mode := o.connection.retryMode; mode != "" && mode != "standard" && mode != "adaptive" {
 		return o, errors.New(`retry_mode must be "standard" or "adaptive"`)
 	}
 	return o, nil
+}
+
+// checkOlderForms refuses a setting that is given twice, since either choice could reach the wrong state.
+func checkOlderForms(arguments cty.Value) error {
+	for _, forms := range [][2]string{
+		{"endpoint", "endpoints.s3"}, {"dynamodb_endpoint", "endpoints.dynamodb"}, {"sts_endpoint", "endpoints.sts"},
+		{"role_arn", "assume_role"}, {"force_path_style", "use_path_style"}, {"shared_credentials_file", "shared_credentials_files"},
+	} {
+		if isSet(arguments, forms[0]) && isSet(arguments, forms[1]) {
+			return fmt.Errorf("%s is an older form of %s; set only one of them", forms[0], forms[1])
+		}
+	}
+	return nil
 }
 
 func (o *Options) fields(env variables) fields {

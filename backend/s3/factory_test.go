@@ -18,7 +18,8 @@ func testEnv(more ...string) []string {
 
 func TestBadArguments(t *testing.T) {
 	for line, want := range map[string]string{
-		`bucket = null`:                                          "bucket is required",
+		`bucket = null`: "bucket is required",
+		`endpoint = "127.0.0.1:1", endpoints = { s3 = "127.0.0.1:2" }`: "endpoint is an older form of endpoints.s3",
 		`key = ""`:                                               "key is required",
 		`region = null`:                                          "region is required",
 		`key = "/k"`:                                             "key must not start",

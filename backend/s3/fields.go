@@ -43,6 +43,17 @@ func (f fields) decode(name string, value cty.Value) error {
 	return nil
 }
 
+// isSet follows a dotted path through arguments that have been decoded.
+func isSet(value cty.Value, path string) bool {
+	for name := range strings.SplitSeq(path, ".") {
+		if value = parseText(value); value.IsNull() {
+			return false
+		}
+		value = value.AsValueMap()[name]
+	}
+	return !value.IsNull()
+}
+
 // parseText reads a list or an object that came as text, from -backend-config=NAME=VALUE.
 func parseText(value cty.Value) cty.Value {
 	if value.IsNull() || !value.IsKnown() || value.Type() != cty.String {
