@@ -77,7 +77,11 @@ func (w *Workspace) newBackend(ctx context.Context, typeName string, arguments c
 		return nil, errors.New("TF_ENCRYPTION asks for state encryption, which Loam does not support; go on with OpenTofu, or unset it")
 	}
 	if factory := w.options.Backends[typeName]; factory != nil {
-		return factory(ctx, arguments)
+		b, err := factory(ctx, arguments)
+		if partly, ok := b.(backend.PartlyLocal); ok && err == nil {
+			b = partly.InDir(w.dir)
+		}
+		return b, err
 	} else if typeName != localType {
 		return nil, unsupportedBackend(typeName)
 	}

@@ -18,12 +18,16 @@ import (
 // libpqVariables pairs each environment variable with its setting.
 const libpqVariables = `PGHOST=host PGPORT=port PGDATABASE=dbname PGUSER=user PGPASSWORD=password PGPASSFILE=passfile
 	PGAPPNAME=application_name PGCONNECT_TIMEOUT=connect_timeout PGOPTIONS=options PGTARGETSESSIONATTRS=target_session_attrs
-	PGSSLMODE=sslmode PGSSLCERT=sslcert PGSSLKEY=sslkey PGSSLROOTCERT=sslrootcert PGSSLPASSWORD=sslpassword PGSSLSNI=sslsni`
+	PGSSLMODE=sslmode PGSSLCERT=sslcert PGSSLKEY=sslkey PGSSLROOTCERT=sslrootcert PGSSLPASSWORD=sslpassword PGSSLSNI=sslsni
+	PGSERVICE=service PGSERVICEFILE=servicefile`
 
 // withEnvironment adds the settings that env has and a connection string lacks.
 // Like the peers, it requires TLS unless one of the two says otherwise.
 func withEnvironment(connString string, env []string) string {
-	defaults := map[string]string{"sslmode": "require"}
+	defaults := map[string]string{}
+	if environ.Get(env, "PGSERVICE") == "" && !strings.Contains(connString, "service=") {
+		defaults["sslmode"] = "require" // It would override a service's mode, which may be stricter.
+	}
 	for pair := range strings.FieldsSeq(libpqVariables) {
 		if variable, key, _ := strings.Cut(pair, "="); environ.Get(env, variable) != "" {
 			defaults[key] = environ.Get(env, variable)

@@ -57,30 +57,51 @@ func (w *workspace) regain(ctx context.Context) error {
 }
 
 // acquire takes the locks and returns the version of what they guard. After an error the caller disconnects.
-//
-// The creation locks come first, because a peer that found no row has only
-// those, even once it has made the row. Sharing them keeps such a peer out just
-// as well, and lets runs on different states start at the same moment.
 func (w *workspace) acquire(ctx context.Context, h *hold) (string, error) {
-	for _, key := range []int64{oldCreationKey, w.creationKey} {
-		if err := w.take(ctx, "pg_try_advisory_lock_shared", key); err != nil {
-			return "", err
-		}
-	}
-	id, err := w.rowID(ctx)
+	id, err := w.lockCreation(ctx)
 	if err != nil {
 		return "", err
 	}
-	if h.creating = id == nil; h.creating {
-		err = w.take(ctx, "pg_try_advisory_lock", w.creationKey)
-	} else if err = w.take(ctx, "pg_try_advisory_lock", *id); err == nil {
-		_, err = w.conn.Exec(ctx, `SELECT pg_advisory_unlock_shared($1), pg_advisory_unlock_shared($2)`, oldCreationKey, w.creationKey)
+	if h.creating = id == nil; !h.creating {
+		if err = w.take(ctx, "pg_try_advisory_lock", *id); err == nil {
+			_, err = w.conn.Exec(ctx, `SELECT pg_advisory_unlock_shared($1), pg_advisory_unlock_shared($2)`, oldCreationKey, w.creationKey)
+		}
 	}
 	if err != nil || w.unwritable != nil {
 		return "", err
 	}
 	w.announce(ctx, h.info)
 	return w.version(ctx)
+}
+
+// lockCreation takes the creation locks and returns the row's id, if there is a row.
+//
+// They are needed even then, because a peer that found no row has only those,
+// though it has made the row since. Sharing them keeps such a peer out just as
+// well, and lets runs on different states start at the same moment.
+func (w *workspace) lockCreation(ctx context.Context) (*int64, error) {
+	for {
+		before, err := w.rowID(ctx)
+		if err != nil {
+			return nil, err
+		}
+		function := "pg_try_advisory_lock_shared"
+		if before == nil {
+			function = "pg_try_advisory_lock"
+		}
+		if err := w.take(ctx, function, w.creationKey); err != nil {
+			return nil, err
+		}
+		if err := w.take(ctx, "pg_try_advisory_lock_shared", oldCreationKey); err != nil {
+			return nil, err
+		}
+		if id, err := w.rowID(ctx); err != nil || (id == nil) == (before == nil) {
+			return id, err
+		}
+		if _, err := w.conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (w *workspace) rowID(ctx context.Context) (id *int64, err error) {
@@ -104,7 +125,7 @@ func (w *workspace) narrowLock(ctx context.Context) {
 	if id, err := w.rowID(ctx); err != nil || id == nil || w.take(ctx, "pg_try_advisory_lock", *id) != nil {
 		return
 	}
-	_, err := w.conn.Exec(ctx, `SELECT pg_advisory_unlock_shared($1), pg_advisory_unlock_shared($2), pg_advisory_unlock($2)`, oldCreationKey, w.creationKey)
+	_, err := w.conn.Exec(ctx, `SELECT pg_advisory_unlock_shared($1), pg_advisory_unlock($2)`, oldCreationKey, w.creationKey)
 	w.hold.creating = err != nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/backend"
@@ -60,6 +61,7 @@ func TestServer(t *testing.T) {
 		backendtest.Run(t, func(t *testing.T) backend.Backend { return s.backend(t, `a "b'; `+rand.Text()) })
 	})
 	t.Run("lost connection", s.lostConnection)
+	t.Run("Terraform's creation lock", s.oldCreationLock)
 	t.Run("stored format", s.storedFormat)
 	t.Run("reading role", s.readingRole)
 	t.Run("environment", s.environment)
@@ -112,6 +114,27 @@ func (s server) lostConnection(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (s server) oldCreationLock(t *testing.T) {
+	ctx := t.Context()
+	peer, err := pgx.Connect(ctx, s.URL("postgres"))
+	ok(t, err)
+	w := open(t, s.backend(t, "old"))
+	for _, state := range []string{"missing", "present"} {
+		_, err = peer.Exec(ctx, `SELECT pg_advisory_lock(-1)`)
+		ok(t, err)
+		wantError(t, w.Lock(ctx, backend.LockInfo{}), fmt.Sprintf("session-%d", peer.PgConn().PID()))
+		_, err = peer.Exec(ctx, `SELECT pg_advisory_unlock(-1)`)
+		ok(t, errors.Join(err, w.Lock(ctx, backend.LockInfo{})))
+		var free bool
+		ok(t, peer.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(-1)`).Scan(&free))
+		if free != (state == "present") {
+			t.Errorf("with the row %s, the creation lock is free: %v", state, free)
+		}
+		ok(t, errors.Join(w.Put(ctx, backend.Snapshot, []byte("{}")), w.Close(ctx)))
+	}
+	ok(t, peer.Close(ctx))
 }
 
 func (s server) storedFormat(t *testing.T) {
