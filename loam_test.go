@@ -208,7 +208,7 @@ resource "probe_object" "slow" {
 
 func TestBackendsComeFromFactories(t *testing.T) {
 	t.Parallel()
-	dir, elsewhere := moduleDir(t, oneResource+"terraform {\n  backend \"vault\" { name = \"${var.v}.json\" }\n}"), t.TempDir()
+	dir, elsewhere := moduleDir(t, oneResource+"terraform {\n  backend \"vault\" {\n file { name = \"${var.v}.json\" }\n}\n}"), t.TempDir()
 	_, err := open(t, dir, loam.Options{}).Plan(t.Context(), loam.PlanOptions{})
 	if d := wantError(t, err, "Unsupported backend type"); !strings.Contains(d.Detail, `"vault"`) || d.Range.Start.Line != 6 {
 		t.Errorf("the refusal is %v", d)
@@ -216,7 +216,7 @@ func TestBackendsComeFromFactories(t *testing.T) {
 
 	w := initialised(t, dir, loam.Options{Backends: map[string]loam.BackendFactory{
 		"vault": func(_ context.Context, arguments cty.Value) (backend.Backend, error) {
-			return local.New(local.Options{Dir: elsewhere, Path: arguments.GetAttr("name").AsString()}), nil
+			return local.New(local.Options{Dir: elsewhere, Path: arguments.GetAttr("file").GetAttr("name").AsString()}), nil
 		},
 	}})
 	saved := must(must(w.Plan(t.Context(), loam.PlanOptions{}))(t).MarshalBinary())(t)
