@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -24,7 +25,8 @@ func withOpenTofu(locks ...string) func(*testing.T, *lab.AWSServer) {
 
 func sharedWorkspaces(t *testing.T, server *lab.AWSServer) {
 	ctx, usual := t.Context(), newSite(server, useLockfile)
-	bare := site{"bucket = \"" + lab.S3Bucket + "\"\nkey = \"bare.tfstate\"\nworkspace_key_prefix = \"\"\n" + usual.body[strings.Index(usual.body, "region"):], usual.env}
+	_, connection, _ := strings.Cut(usual.body, "region =")
+	bare := site{fmt.Sprintf("bucket = %q\nkey = \"bare.tfstate\"\nworkspace_key_prefix = \"\"\nregion =%s", lab.S3Bucket, connection), usual.env}
 	for _, s := range []site{usual, bare} {
 		tofu, b := s.tofu(t), s.backend(t)
 		tofu.Must("workspace", "new", "theirs")
