@@ -12,7 +12,7 @@ const module = "github.com/loam-iac/loam"
 // layers lists the packages from the top down; "." is this one. A package may
 // import those after it, and shares its place with the packages inside it.
 const layers = `
-	internal/conformance internal/stacks internal/ordering internal/lab internal/backendtest
+	internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab
 	cmd internal/cli internal/render .
 	internal/planner internal/applier internal/jsonplan internal/jsonconfig
 	internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config

@@ -173,7 +173,7 @@ func (s *Session) Completed() {
 	s.audit.completed = true
 }
 
-// SettleDoubts, ahead of Finish, puts the operations of earlier runs out of doubt.
+// SettleDoubts puts the operations of earlier runs out of doubt. It comes ahead of Finish.
 func (s *Session) SettleDoubts() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
