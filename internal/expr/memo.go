@@ -3,6 +3,7 @@ package expr
 import (
 	"reflect"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -71,4 +72,46 @@ type hoisted struct{ *hclsyntax.ParenthesesExpr }
 // Value implements hcl.Expression.
 func (h *hoisted) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return remembered(ctx, h, func() *result { return evaluated(h.Expression, ctx) }).Value(ctx)
+}
+
+// memoised is a loop whose value follows from a few strings, such as a team's
+// name, which many instances are likely to share.
+type memoised struct {
+	*hclsyntax.ParenthesesExpr
+	inputs []hcl.Traversal
+}
+
+// results is what a memoised node has given so far, by its inputs.
+type results struct {
+	mu     sync.Mutex
+	values map[string]cty.Value
+}
+
+// maxResults bounds the memory for inputs that never repeat.
+const maxResults = 128
+
+// Value implements hcl.Expression.
+func (m *memoised) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	var key []byte
+	for _, input := range m.inputs {
+		v, diags := input.TraverseAbs(ctx)
+		if len(diags) > 0 || !isPlainString(v) {
+			return m.Expression.Value(ctx)
+		}
+		key = strconv.AppendQuote(key, v.AsString())
+	}
+	seen := remembered(ctx, m, func() *results { return &results{values: map[string]cty.Value{}} })
+	seen.mu.Lock()
+	v, found := seen.values[string(key)]
+	seen.mu.Unlock()
+	if found {
+		return v, nil
+	}
+	v, diags := m.Expression.Value(ctx)
+	seen.mu.Lock()
+	defer seen.mu.Unlock()
+	if len(diags) == 0 && len(seen.values) < maxResults {
+		seen.values[string(key)] = v
+	}
+	return v, diags
 }

@@ -27,10 +27,12 @@ type rewriter struct {
 	// varying has the names that differ between evaluations in one scope.
 	varying  []string
 	repeated bool
+	// memoised is set inside a node that is remembered by its inputs.
+	memoised bool
 }
 
 func (r rewriter) looping(names ...string) rewriter {
-	return rewriter{varying: slices.Concat(r.varying, names), repeated: true}
+	return rewriter{varying: slices.Concat(r.varying, names), repeated: true, memoised: r.memoised}
 }
 
 func (r rewriter) body(b *Body) *Body {
@@ -74,6 +76,10 @@ func (r rewriter) node(e hclsyntax.Expression) hclsyntax.Expression {
 		r.repeated = false
 		return &hoisted{wrap(r.node(e))}
 	}
+	if inputs := r.loopInputs(e); inputs != nil {
+		r.memoised = true
+		return &memoised{wrap(r.parts(e)), inputs}
+	}
 	return r.parts(e)
 }
 
@@ -85,20 +91,47 @@ func (r rewriter) nodes(list []hclsyntax.Expression) []hclsyntax.Expression {
 	return rewritten
 }
 
-func (r rewriter) invariant(e hclsyntax.Expression) bool {
-	for _, traversal := range e.Variables() {
-		if slices.Contains(r.varying, traversal.RootName()) {
-			return false
-		}
+// inputs lists the references of e that vary.
+func (r rewriter) inputs(e hclsyntax.Expression) []hcl.Traversal {
+	return slices.DeleteFunc(e.Variables(), func(t hcl.Traversal) bool { return !slices.Contains(r.varying, t.RootName()) })
+}
+
+func (r rewriter) invariant(e hclsyntax.Expression) bool { return len(r.inputs(e)) == 0 && isPure(e) }
+
+// loopInputs is inputs for a loop over a fixed collection, or for calls around
+// one that add no input of their own. For anything else it is nil.
+func (r rewriter) loopInputs(e hclsyntax.Expression) []hcl.Traversal {
+	if _, isCall := e.(*hclsyntax.FunctionCallExpr); !r.repeated || r.memoised || !isCall && !isLoop(e) {
+		return nil
 	}
-	pure := true
+	inputs := r.inputs(e)
+	if contains(e, func(n hclsyntax.Node) bool {
+		loop, ok := n.(*hclsyntax.ForExpr)
+		return ok && r.invariant(loop.CollExpr) && len(r.inputs(loop)) == len(inputs)
+	}) && isPure(e) && len(inputs) > 0 {
+		return inputs
+	}
+	return nil
+}
+
+func isLoop(e hclsyntax.Expression) bool {
+	_, ok := e.(*hclsyntax.ForExpr)
+	return ok
+}
+
+func isPure(e hclsyntax.Expression) bool {
+	return !contains(e, func(n hclsyntax.Node) bool {
+		call, ok := n.(*hclsyntax.FunctionCallExpr)
+		return ok && funcs.Impure(builtinName(call))
+	})
+}
+
+func contains(e hclsyntax.Expression, wanted func(hclsyntax.Node) bool) (found bool) {
 	_ = hclsyntax.VisitAll(e, func(n hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && funcs.Impure(builtinName(call)) {
-			pure = false
-		}
+		found = found || wanted(n)
 		return nil
 	})
-	return pure
+	return found
 }
 
 func builtinName(call *hclsyntax.FunctionCallExpr) string {

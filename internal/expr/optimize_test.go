@@ -67,6 +67,7 @@ func TestShortcutsAgreeWithPlainEvaluation(t *testing.T) {
 		`[for a in [each, b] : [a, length(b)]]`, `{ for k, v in a : k => try(lookup(b, k), each) if v != each }`,
 		`[a, b][*][each]`, `a[*].a[each]`, `try(a[*].a, b)[each]`, `"${a}%{ for v in b }${v}${each}%{ endfor }"`, `!(can(a.a) && -each > 0)`,
 		`element([a, each]...)`, `"${merge(a, b).a}"`, `[[a, b][0], each]`,
+		`length(distinct([for v in [a, b, "a"] : v if v != each]))`, `[for v in [each, a] : [for w in [b, "b"] : [v, w, each]]]`,
 	} {
 		t.Run(text, func(t *testing.T) {
 			plain := parse(t, text)
@@ -98,13 +99,14 @@ func attempt(e hcl.Expression, ctx *hcl.EvalContext) (v cty.Value, diags hcl.Dia
 
 func TestOnlyWhatVariesIsEvaluatedAgain(t *testing.T) {
 	for text, want := range map[string]int{
-		`[tick(1), each]`:                     1,
-		`tick(each)`:                          3,
-		`[for v in [1, 2] : tick(v) + each]`:  6,
-		`[for v in [1, each] : tick(1) + v]`:  1,
-		`[for v in [1, 2] : tick(v)][each]`:   2,
-		`[uuid(1), each]`:                     3,
-		`[[1, 2], [3, 4]][*][tick(each) % 2]`: 6,
+		`[tick(1), each]`:                    1,
+		`tick(each)`:                         3,
+		`[for v in [1, 2] : tick(v) + each]`: 6,
+		`[for s in ["a", "b", "a", each] : [for v in [1, 2] : tick(v) if s != ""]]`: 10,
+		`[for v in [1, each] : tick(1) + v]`:                                        1,
+		`[for v in [1, 2] : tick(v)][each]`:                                         2,
+		`[uuid(1), each]`:                                                           3,
+		`[[1, 2], [3, 4]][*][tick(each) % 2]`:                                       6,
 	} {
 		calls := 0
 		tick := function.New(&function.Spec{

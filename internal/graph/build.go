@@ -64,6 +64,7 @@ func Build(tree *config.Tree, schemas Schemas) (*Graph, hcl.Diagnostics) {
 	}
 	b.collectDependencies()
 	b.spreadLateness()
+	b.measureChains()
 	return b.Graph, b.diags
 }
 

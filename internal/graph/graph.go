@@ -133,6 +133,8 @@ type Resource struct {
 	Dependencies []string
 	// Late is create_before_destroy, its own or that of anything that depends on it.
 	Late bool
+	// Chain counts the resources in the longest chain of dependents that starts here.
+	Chain int64
 }
 
 // Provisioner is a provisioner block, matched against its schema.

@@ -122,3 +122,16 @@ func (b *builder) spreadLateness() {
 		}
 	}
 }
+
+func (b *builder) measureChains() {
+	chain := make([]int64, len(b.Nodes))
+	for _, n := range slices.Backward(b.Nodes) {
+		if n.Resource != nil {
+			chain[n.ID]++
+			n.Resource.Chain = chain[n.ID]
+		}
+		for _, dep := range n.Deps {
+			chain[dep.Node.ID] = max(chain[dep.Node.ID], chain[n.ID])
+		}
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
-	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -26,7 +25,7 @@ func (p *planner) visit(r *eval.Resource) func(*eval.Expansion) bool {
 		}
 		for _, key := range expansion.Keys {
 			if address := r.Addr.Instance(key); p.walk.Selection.HasInstance(r.Decl, address) {
-				p.spawn(object{Instance: address}, r.Done, func() bool { return p.planInstance(r, key) })
+				p.spawn(object{Instance: address}, r, func() bool { return p.planInstance(r, key) })
 			}
 		}
 		if stored := p.Prior.Resources[r.Addr]; stored != nil {
@@ -46,19 +45,21 @@ func (p *planner) visitOrphan(r *eval.Resource, o object) {
 		r.MarkPending()
 	}
 	if p.takesPart(o.Instance, r.Decl) {
-		p.spawn(o, r.Done, func() bool { return p.planOrphan(o, r) })
+		p.spawn(o, r, func() bool { return p.planOrphan(o, r) })
 	}
 }
 
-// spawn claims an object and schedules the work on it, before then if that is not nil.
-func (p *planner) spawn(o object, then *graph.Task, work func() bool) {
+// spawn claims an object and schedules the work on it, as part of r if that is not nil.
+func (p *planner) spawn(o object, r *eval.Resource, work func() bool) {
 	p.mu.Lock()
 	p.claimed[o] = true
 	p.mu.Unlock()
-	task := p.walk.Task(eval.CallCost, work)
-	if then != nil {
-		p.walk.Order(task, then)
+	if r == nil {
+		p.walk.Release(p.walk.Task(eval.CallCost, work))
+		return
 	}
+	task := p.walk.Task(eval.CallCost*r.Decl.Chain, work)
+	p.walk.Order(task, r.Done)
 	p.walk.Release(task)
 }
 
