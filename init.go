@@ -108,6 +108,10 @@ func (c *call) install(options InitOptions, required map[addr.Provider][]string)
 	for _, provider := range slices.SortedFunc(maps.Keys(selected), byName) {
 		c.emit(ProviderInstalled{provider.String(), selected[provider], present[provider] == selected[provider]})
 	}
+	if c.openPool() {
+		// This only spares the first plan a wait: that plan reports a provider that will not start.
+		_ = c.pool.Prime(c.ctx, slices.Collect(maps.Keys(selected)))
+	}
 }
 
 // Validate checks the configuration against the providers' schemas. It needs

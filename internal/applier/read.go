@@ -20,7 +20,7 @@ func (a *applier) read(r *eval.Resource, s *step) bool {
 		return false
 	}
 	// Nothing waits for this record: a data source can always be read again.
-	a.record(s, nil, func(state.Instance) state.Instance {
+	a.record(s, answer{}, func(state.Instance) state.Instance {
 		return state.Instance{Current: object, ProviderKey: i.ProviderKey}
 	}, nil)
 	r.Set(s.Addr.Key, value)

@@ -28,21 +28,27 @@ func (a *applier) stored(address addr.Instance, deposed string) *state.Object {
 	return a.objectsAt(address).Object(deposed)
 }
 
+// answer is how a provider call ended. It is zero if there was none, or if its outcome is unknown.
+type answer struct {
+	to     *state.Intent
+	failed bool
+}
+
 // record changes the objects at a step's address. The lock keeps the journal
 // in the order of the edits, since one address may have several steps.
-func (a *applier) record(s *step, settles *state.Intent, edit func(state.Instance) state.Instance, durable func(error)) {
+func (a *applier) record(s *step, answer answer, edit func(state.Instance) state.Instance, durable func(error)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	objects := edit(a.objectsAt(s.Addr))
 	a.objects[s.Addr] = objects
-	a.journal.Record(state.Update{Addr: s.Addr, Provider: s.Provider, Instance: objects, Settles: settles}, durable)
+	a.journal.Record(state.Update{Addr: s.Addr, Provider: s.Provider, Instance: objects, Settles: answer.to, Failed: answer.failed}, durable)
 }
 
 // conclude is record for the last edit of a task. The worker moves on at once,
 // but the task finishes, and announce is called, only when the edit is durable.
-func (a *applier) conclude(task *graph.Task, s *step, settles *state.Intent, edit func(state.Instance) state.Instance, announce func(durable bool)) {
+func (a *applier) conclude(task *graph.Task, s *step, answer answer, edit func(state.Instance) state.Instance, announce func(durable bool)) {
 	finish := a.walk.Extend(task)
-	a.record(s, settles, edit, func(err error) {
+	a.record(s, answer, edit, func(err error) {
 		announce(a.journalled(err))
 		finish(err == nil)
 	})
@@ -74,7 +80,7 @@ func (a *applier) restoreDependencies() {
 		}
 		restored := *current
 		restored.Dependencies = s.Recorded
-		a.record(s, nil, func(objects state.Instance) state.Instance { return objects.With("", &restored) }, nil)
+		a.record(s, answer{}, func(objects state.Instance) state.Instance { return objects.With("", &restored) }, nil)
 	}
 }
 

@@ -47,7 +47,7 @@ func (a *applier) remove(s *step) bool {
 	if unanswered(diags) {
 		intent = nil
 	}
-	a.conclude(s.remove, s, intent, edit, func(durable bool) { finish(cty.NilVal, ok && durable) })
+	a.conclude(s.remove, s, answer{intent, !ok}, edit, func(durable bool) { finish(cty.NilVal, ok && durable) })
 	return ok
 }
 
@@ -80,7 +80,7 @@ func (a *applier) forget(s *step) {
 		announce = func(durable bool) { finish(cty.NilVal, durable) }
 		a.count(&a.result.Forgotten)
 	}
-	a.conclude(s.remove, s, nil, s.put(nil), announce)
+	a.conclude(s.remove, s, answer{}, s.put(nil), announce)
 }
 
 // provisionRemoval runs the destroy-time provisioners of the object's block, or of the removed block that stands for it.

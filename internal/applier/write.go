@@ -106,7 +106,7 @@ func (w *writing) relabel() bool {
 		announce = func(durable bool) { finish(value, durable) }
 		w.count(&w.result.Changed)
 	}
-	w.conclude(w.step.write, w.step, nil, w.put(object), announce)
+	w.conclude(w.step.write, w.step, answer{}, w.put(object), announce)
 	i.Resource.Set(i.Addr.Key, value)
 	return i.Postconditions(value)
 }
@@ -135,7 +135,7 @@ func (w *writing) apply() bool {
 		w.count(total)
 		i.Resource.Set(i.Addr.Key, value)
 	}
-	w.conclude(w.step.write, w.step, intent, edit, func(durable bool) { finish(value, ok && durable) })
+	w.conclude(w.step.write, w.step, answer{intent, value == cty.NilVal}, edit, func(durable bool) { finish(value, ok && durable) })
 	return ok && i.Postconditions(value)
 }
 
@@ -158,7 +158,7 @@ func (w *writing) keep(value cty.Value, made provider.Object, ok bool, intent **
 		half := *object
 		half.Tainted = true
 		durable := make(chan error, 1)
-		w.record(w.step, *intent, w.put(&half), func(err error) { durable <- err })
+		w.record(w.step, answer{to: *intent}, w.put(&half), func(err error) { durable <- err })
 		*intent = nil
 		ok = w.journalled(<-durable) && w.provision(&w.instance.Handle, w.instance.Decl.Provisioners, false, w.instance.SelfContext(value))
 	}

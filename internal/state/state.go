@@ -115,6 +115,8 @@ type Update struct {
 	Instance Instance // empty removes the address
 	// Settles is the intent that this update answers, if there is one.
 	Settles *Intent
+	// Failed is set if the operation failed, which says nothing about an earlier attempt at it.
+	Failed bool
 }
 
 // New returns an empty state.

@@ -30,7 +30,9 @@ func (s *Session) Intend(intent state.Intent) error {
 		return err
 	}
 	b, inherited := s.pending, s.doubts[intent]
-	s.doubts[intent] = true
+	if s.doubts[intent] = true; inherited {
+		s.retried.Store(intent, true)
+	}
 	s.audit.begin(intent)
 	s.enqueue(line)
 	s.mu.Unlock()
@@ -47,6 +49,13 @@ func (s *Session) Intend(intent state.Intent) error {
 // nil, it is called when the update is safe or cannot be made so. Callbacks run
 // in order on another goroutine, and must not call Finish or Replace.
 func (s *Session) Record(u state.Update, durable func(error)) {
+	answered := u.Settles
+	if answered != nil && u.Failed {
+		// "Already exists" is just how a retry fails when the first attempt worked.
+		if _, retried := s.retried.Load(*answered); retried {
+			u.Settles = nil
+		}
+	}
 	line, err := updateLine(u)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -61,7 +70,9 @@ func (s *Session) Record(u state.Update, durable func(error)) {
 	}
 	if u.Settles != nil {
 		delete(s.doubts, *u.Settles)
-		s.audit.settle(*u.Settles)
+	}
+	if answered != nil {
+		s.audit.settle(*answered)
 		s.pending.settles = true
 	} else if s.state.Holds(u) {
 		line = nil

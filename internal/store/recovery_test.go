@@ -181,3 +181,13 @@ func TestBackendFailsInMidRun(t *testing.T) {
 		expect(t, open(t, b.Backend, Options{}), "a_b.one a_b.two")
 	}
 }
+
+func TestAFailedRetryLeavesTheDoubt(t *testing.T) {
+	b := holding(t, nil, interrupted(t))
+	s := open(t, b, Options{})
+	intent := state.Intent{Addr: created(`a_b.three["it's"]`, "x").Addr, Action: "create"}
+	ok(t, s.Intend(intent))
+	s.Record(state.Update{Addr: intent.Addr, Settles: &intent, Failed: true}, nil)
+	ok(t, errors.Join(s.Finish(nil, nil), s.Close()))
+	expect(t, open(t, b, Options{}), "a_b.one a_b.two", "in doubt")
+}

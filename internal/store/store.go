@@ -60,6 +60,8 @@ type Session struct {
 	rescue  rescue
 	// reported is closed when the callbacks of every batch so far have returned.
 	reported chan struct{}
+	// retried has, as keys, the intents of this run that an earlier one left in doubt.
+	retried sync.Map
 
 	mu      sync.Mutex // guards the fields below; never held while waiting
 	state   *state.State
