@@ -28,6 +28,9 @@ func (s *settings) parse(source []byte, dir string) (err error) {
 	blocks := 0
 	for _, item := range itemsOf(file.Node) {
 		if nameOf(item) != "provider_installation" {
+			if err := s.parseOther(item); err != nil {
+				return fmt.Errorf("line %d: %w", item.Pos().Line, err)
+			}
 			continue
 		}
 		// The JSON parser splits one object into an item for each member.
@@ -42,6 +45,48 @@ func (s *settings) parse(source []byte, dir string) (err error) {
 	}
 	s.explicit = s.explicit || blocks > 0
 	return nil
+}
+
+// parseOther takes in a setting outside provider_installation. Those for other programs are passed over.
+func (s *settings) parseOther(item *ast.ObjectItem) error {
+	switch kind := nameOf(item); kind {
+	case "plugin_cache_dir":
+		return hcl1.DecodeObject(&s.pluginCache, item.Val)
+	case "credentials", "host":
+		for _, host := range inside(item) {
+			if !s.parseHost(kind, host) {
+				// The parser's own message could quote a token.
+				return fmt.Errorf(`write credentials "HOST" { token = "..." } or host "HOST" { services = { "NAME" = "URL" } }; this %s block is neither`, kind)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *settings) parseHost(kind string, host *ast.ObjectItem) bool {
+	services := map[string]string{}
+	if _, isBlock := host.Val.(*ast.ObjectType); !isBlock {
+		return false
+	}
+	for _, setting := range inside(host) {
+		switch kind + "." + nameOf(setting) {
+		case "credentials.token":
+			var token string
+			if hcl1.DecodeObject(&token, setting.Val) != nil {
+				return false
+			}
+			s.hosts.SetToken(nameOf(host), token)
+		case "host.services":
+			for _, service := range inside(setting) {
+				// Services that are described by objects are not for installing.
+				if link := ""; hcl1.DecodeObject(&link, service.Val) == nil {
+					services[nameOf(service)] = link
+				}
+			}
+			s.hosts.SetServices(nameOf(host), services)
+		}
+	}
+	return true
 }
 
 func (s *settings) parseMethod(item *ast.ObjectItem, dir string) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/cache"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/environ"
+	"github.com/loam-iac/loam/internal/registry"
 )
 
 const platform = runtime.GOOS + "_" + runtime.GOARCH
@@ -41,6 +42,7 @@ type Project struct {
 	settings   settings
 	reattached map[addr.Provider]json.RawMessage
 	locks      lockFile
+	client     *registry.Client
 }
 
 // DataDir is the folder that init fills for the root module in dir.
@@ -64,8 +66,12 @@ func Open(options Options) (*Project, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	return &Project{options, cache.Dir(options.Env), settings, reattached, locks}, append(diags, settings.overrideWarning()...)
+	client := registry.New(options.Env, settings.hosts)
+	return &Project{options, cache.Dir(options.Env), settings, reattached, locks, client}, append(diags, settings.overrideWarning()...)
 }
+
+// Registry returns the HTTP client, which has the credentials and hosts of the CLI configuration.
+func (p *Project) Registry() *registry.Client { return p.client }
 
 // Selections returns the version that the lock file pins for each provider.
 func (p *Project) Selections() map[addr.Provider]string {

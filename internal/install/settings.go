@@ -15,6 +15,7 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/environ"
+	"github.com/loam-iac/loam/internal/registry"
 )
 
 // settings is what the CLI configuration says about providers.
@@ -23,6 +24,9 @@ type settings struct {
 	explicit  bool
 	methods   []method
 	overrides map[addr.Provider]string // folders, by canonical address
+	hosts     registry.Settings
+	// pluginCache is the folder that is shared with the peers, if there is one.
+	pluginCache string
 }
 
 func loadSettings(dir string, env []string) (settings, hcl.Diagnostics) {
