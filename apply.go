@@ -73,7 +73,9 @@ func (w *Workspace) Run(ctx context.Context, options PlanOptions, approve func(*
 			c.warmFor(p.file.Plan)
 		}
 		if approve != nil {
+			answered := c.timing.Approval()
 			refusal = approve(p)
+			answered()
 		}
 		if refusal != nil || !c.checkComplete(p) {
 			return nil
@@ -134,7 +136,7 @@ func (c *call) apply(p *Plan, ephemerals map[string]eval.Input, parallelism int,
 	if t.to != t.from && !c.check(t.to.Replace(t.from.State()), savingFailed) || !c.check(t.to.Begin(prior), savingFailed) {
 		return nil
 	}
-	done, diags := applier.Apply(c.ctx, c.settings(parallelism), p.file.Plan, ephemerals, t.to)
+	done, diags := applier.Apply(c.ctx, c.settings(parallelism), p.file.Plan, ephemerals, c.timed(t.to))
 	c.endProviders()
 	if !diags.HasErrors() {
 		made := p.file.Plan

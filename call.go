@@ -19,6 +19,7 @@ import (
 	"github.com/loam-iac/loam/internal/install"
 	"github.com/loam-iac/loam/internal/pool"
 	"github.com/loam-iac/loam/internal/store"
+	"github.com/loam-iac/loam/internal/timing"
 )
 
 // call is one method of a Workspace in progress. A method of call that returns
@@ -40,6 +41,8 @@ type call struct {
 	sessions []*store.Session
 
 	errors Diagnostics
+	// timing is nil unless the options ask for it.
+	timing *timing.Recorder
 }
 
 // perform runs one method of w, then releases its locks and ends its providers.
@@ -58,6 +61,8 @@ func perform[T any](ctx context.Context, w *Workspace, method func(*call) T) (re
 	defer context.AfterFunc(w.closed, cancel)()
 
 	c := &call{Workspace: w, ctx: ctx, snapshot: &config.Snapshot{}, varFiles: map[string][]byte{}}
+	c.startTiming()
+	defer c.reportTiming()
 	defer func() {
 		if c.release(); len(c.errors) > 0 {
 			err = c.errors
@@ -154,7 +159,7 @@ func (c *call) load(options config.LoadOptions) bool {
 func (c *call) settings(parallelism int) eval.Settings {
 	settings := eval.Settings{
 		Config: c.tree, Providers: c.pool, Dir: c.dir, OriginalDir: c.workingDir(), Home: c.home(),
-		Env: c.options.Env, Workspace: c.name, Parallelism: max(parallelism, 0),
+		Env: c.options.Env, Workspace: c.name, Parallelism: max(parallelism, 0), Timing: c.timing,
 	}
 	if c.options.Events != nil {
 		settings.Events = c.emitProgress

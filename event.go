@@ -3,7 +3,7 @@ package loam
 import "time"
 
 // Event is something that happens while a method of a [Workspace] runs: a
-// [Progress], [Warning], [Waiting], [ModuleInstalled] or [ProviderInstalled].
+// [Progress], [Warning], [Waiting], [Timing], [ModuleInstalled] or [ProviderInstalled].
 // Later releases may add kinds.
 type Event interface{ event() }
 

@@ -30,6 +30,8 @@ type Options struct {
 	Ask func(Question) (string, error)
 	// Events, if set, receives events one at a time. The run waits for it.
 	Events func(Event)
+	// Timing makes Plan, Apply and Run end with a [Timing] event.
+	Timing bool
 
 	// Backends serves backend blocks other than "local", by type. A type that is missing here is refused.
 	Backends map[string]BackendFactory

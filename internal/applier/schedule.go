@@ -21,10 +21,24 @@ type step struct {
 	deposed string
 }
 
+func (s *step) writing() string {
+	if s.Action == plan.Update {
+		return "update"
+	}
+	return "create"
+}
+
+func (s *step) removal() string {
+	if s.Action == plan.Forget {
+		return "forget"
+	}
+	return "delete"
+}
+
 // schedule builds the whole order of work before any of it starts.
 func (a *applier) schedule() bool {
 	a.walk = &eval.Walk{
-		Scheduler: graph.NewScheduler(a.Diags.Add), Resource: a.visit,
+		Scheduler: graph.NewScheduler(a.Diags.Add).Traced(a.Timing.Trace()), Resource: a.visit,
 		Providers: map[*graph.Provider]bool{}, Planned: map[addr.ModuleInstance][]addr.Key{},
 	}
 	var needed []*graph.Node
@@ -44,6 +58,7 @@ func (a *applier) schedule() bool {
 		}
 		if s.Action == plan.Delete || s.Action == plan.Forget || s.Action.IsReplace() {
 			s.remove = a.walk.Task(eval.CallCost, func() bool { return a.remove(s) })
+			a.walk.Describe(s.remove, s.removal(), s.Addr.String)
 		}
 		if s.Import != nil {
 			a.result.Imported++
@@ -111,8 +126,10 @@ func (a *applier) visit(r *eval.Resource) func(*eval.Expansion) bool {
 			}
 		case plan.Read:
 			s.write = add(s.Addr.Key, eval.CallCost, func() bool { return a.read(r, s) })
+			a.walk.Describe(s.write, "read", s.Addr.String)
 		default:
 			s.write = add(s.Addr.Key, eval.CallCost, func() bool { return a.write(r, s) })
+			a.walk.Describe(s.write, s.writing(), s.Addr.String)
 		}
 		planned++
 	}

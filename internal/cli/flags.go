@@ -56,6 +56,7 @@ func (a *app) planFlags(flags *flag.FlagSet) *planFlags {
 	a.warningFlags(flags)
 	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
 	flags.BoolVar(&a.style.Concise, "concise", false, "Leave out the progress lines.")
+	flags.BoolVar(&a.options.Timing, "timing", false, "End with where the time went.")
 
 	p := &planFlags{}
 	flags.BoolVar(&p.destroy, "destroy", false, "Plan to delete every object.")

@@ -24,6 +24,7 @@ import (
 	"github.com/loam-iac/loam/internal/graph"
 	"github.com/loam-iac/loam/internal/pool"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/timing"
 )
 
 const defaultParallelism = 10
@@ -38,6 +39,8 @@ type Settings struct {
 	Workspace              string
 	Parallelism            int
 	Events                 event.Sink
+	// Timing is nil unless the run is timed.
+	Timing *timing.Recorder
 }
 
 // Input is a value for a variable of the root module, as it was given.

@@ -128,10 +128,10 @@ func (w *Walk) tellCaller(m *Module, n *graph.Node) {
 func (w *Walk) task(m *Module, n *graph.Node) *graph.Task {
 	switch {
 	case n.Kind == graph.KindProvider && w.Providers[n.Provider] && n.Provider.ForEach == nil:
-		return w.Task(CallCost, func() bool {
+		return w.Describe(w.Task(CallCost, func() bool {
 			_, ok := w.run.Provider(n.Provider, addr.Key{}, addr.Instance{}, n.Range)
 			return ok
-		})
+		}), "configure", n.Provider.Addr.String)
 	case n.Kind == graph.KindResource && n.Resource.Addr.Mode != addr.Ephemeral:
 		return w.resourceTasks(m.Resource(n.Resource))
 	case n.Kind == graph.KindExpand:

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/timing"
 )
 
 // Task is a piece of work, or a barrier if it has no function.
@@ -44,6 +45,7 @@ type Scheduler struct {
 	wishes  []wish
 	stopped bool
 	report  func(hcl.Diagnostics) bool
+	trace   *timing.Trace
 }
 
 // NewScheduler returns an empty scheduler. A task that panics fails, and is
@@ -68,6 +70,9 @@ func (s *Scheduler) Task(cost int64, run func() bool) *Task {
 func (s *Scheduler) Order(first, then *Task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.trace != nil && first.done {
+		s.trace.Follows(then.id, first.id)
+	}
 	order(first, then)
 }
 
@@ -121,6 +126,9 @@ func (s *Scheduler) advance(t *Task) {
 				s.wake.Broadcast()
 			}
 		}
+		if s.trace != nil {
+			s.traceEnd(t)
+		}
 		for _, next := range t.next {
 			next.blocked = next.blocked || t.blocked
 			stack = append(stack, next)
@@ -130,6 +138,9 @@ func (s *Scheduler) advance(t *Task) {
 }
 
 func (s *Scheduler) enqueue(t *Task) {
+	if s.trace != nil {
+		s.trace.Ready(t.id)
+	}
 	if t.cost == 0 {
 		s.quick = append(s.quick, t)
 	} else {
@@ -168,6 +179,9 @@ func (s *Scheduler) work(ctx context.Context) {
 		}
 		t.ran, t.waiting = true, 1
 		s.busy++
+		if s.trace != nil {
+			s.trace.Started(t.id)
+		}
 		s.mu.Unlock()
 		ok := s.guard(t.run)
 		s.mu.Lock()

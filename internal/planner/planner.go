@@ -138,7 +138,7 @@ func newPlanner(ctx context.Context, program *eval.Program, prior *state.State, 
 			return n.Kind == graph.KindOutput && n.Module.Caller == nil || n.Resource != nil && n.Resource.Addr.Mode == addr.Data
 		})
 	}
-	p.walk = &eval.Walk{Scheduler: graph.NewScheduler(p.Diags.Add), Selection: p.selection(), Resource: p.visit, Import: p.collectImports}
+	p.walk = &eval.Walk{Scheduler: graph.NewScheduler(p.Diags.Add).Traced(p.Timing.Trace()), Selection: p.selection(), Resource: p.visit, Import: p.collectImports}
 	return p
 }
 

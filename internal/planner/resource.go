@@ -55,10 +55,11 @@ func (p *planner) spawn(o object, r *eval.Resource, work func() bool) {
 	p.claimed[o] = true
 	p.mu.Unlock()
 	if r == nil {
-		p.walk.Release(p.walk.Task(eval.CallCost, work))
+		p.walk.Release(p.walk.Describe(p.walk.Task(eval.CallCost, work), "plan", o.String))
 		return
 	}
 	task := p.walk.Task(eval.CallCost*r.Decl.Chain, work)
+	p.walk.SpawnedBy(p.walk.Describe(task, "plan", o.String), r.Ready)
 	p.walk.Order(task, r.Done)
 	p.walk.Release(task)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/builtin"
+	"github.com/loam-iac/loam/internal/timing"
 	"github.com/loam-iac/loam/provider"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	RemoteState builtin.ReadState
 	// Log receives what providers print. It may be nil.
 	Log io.Writer
+	// Timing records launches and calls. It may be nil.
+	Timing *timing.Recorder
 }
 
 // Pool is a Source of real providers and the built-in one.
@@ -48,6 +51,7 @@ type Pool struct {
 
 // family is the processes of one provider. Pool.mu guards idle and taken.
 type family struct {
+	source string
 	origin func() (*origin, error)
 	idle   *process
 	taken  []*process
@@ -151,7 +155,7 @@ func (p *Pool) family(source addr.Provider) *family {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.families[source] == nil {
-		p.families[source] = &family{origin: sync.OnceValues(func() (*origin, error) { return findOrigin(source, p.options) })}
+		p.families[source] = &family{source: source.String(), origin: sync.OnceValues(func() (*origin, error) { return findOrigin(source, p.options) })}
 	}
 	return p.families[source]
 }
@@ -183,6 +187,9 @@ func (p *Pool) await(ctx context.Context, source addr.Provider, choose func(*fam
 	if chosen.err != nil {
 		return nil, chosen.err
 	}
+	if p.options.Timing != nil {
+		return timed{chosen.client, p.family(source).source, p.options.Timing}, nil
+	}
 	return chosen.client, nil
 }
 
@@ -201,7 +208,9 @@ func (p *Pool) idle(f *family) *process {
 func (p *Pool) run(ctx context.Context, f *family, started *process) {
 	origin, err := f.origin()
 	if err == nil {
+		launched := p.options.Timing.Call(f.source, "launch")
 		started.client, err = origin.start(ctx, p.options)
+		launched()
 	}
 	started.err = err
 	close(started.ready)

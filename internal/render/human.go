@@ -20,6 +20,7 @@ type human struct {
 	out, errs stream
 	running   *tracker
 	warnings  loam.Diagnostics
+	timing    *loam.Timing
 }
 
 // NewHuman returns the View for people. Errors go to stderr, and all else to stdout.
@@ -40,6 +41,8 @@ func (h *human) Event(event loam.Event) {
 			h.running.follow(e)
 			h.progress(e, progressText(e))
 		}
+	case loam.Timing:
+		h.timing = &e
 	case loam.Warning:
 		h.warnings = append(h.warnings, &e.Diagnostic)
 	default:
@@ -130,5 +133,7 @@ func (h *human) Close() error {
 	defer h.mu.Unlock()
 	h.running.stop()
 	h.report(nil)
+	h.print(timingText(h.timing))
+	h.timing = nil
 	return cmp.Or(h.out.err, h.errs.err)
 }

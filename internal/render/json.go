@@ -22,6 +22,7 @@ type machine struct {
 	running *tracker
 	pending bytes.Buffer
 	encoder *json.Encoder
+	timing  *loam.Timing
 }
 
 // NewJSON returns the View for -json, and writes the version message that opens the stream.
@@ -71,6 +72,8 @@ func (m *machine) Event(event loam.Event) {
 		if text, ok := progressMessage(e); ok {
 			m.add(text)
 		}
+	case loam.Timing:
+		m.timing = &e
 	case loam.Warning:
 		m.add(diagnosticMessage(&e.Diagnostic))
 	default:
@@ -166,5 +169,10 @@ func (m *machine) Close() error {
 	m.mu.Lock()
 	defer m.release()
 	m.running.stop()
+	if m.timing != nil {
+		m.add(timingMessage(m.timing))
+		m.timing = nil
+		m.flush()
+	}
 	return m.out.err
 }

@@ -26,6 +26,7 @@ type message struct {
 	Changes    *totals               `json:"changes,omitempty"`
 	Outputs    map[string]outputJSON `json:"outputs,omitzero"`
 	Diagnostic *diagnosticJSON       `json:"diagnostic,omitempty"`
+	Timing     *timingJSON           `json:"timing,omitempty"`
 	Type       string                `json:"type"`
 }
 

@@ -28,7 +28,7 @@ type View interface {
 	Outputs(map[string]loam.Output)
 	// Diagnostics shows the warnings held back, then the given diagnostics, which may be none.
 	Diagnostics(loam.Diagnostics)
-	// Close shows the warnings held back and ends the "Still ..." lines.
+	// Close shows the warnings held back and the timing, and ends the "Still ..." lines.
 	Close() error
 }
 

@@ -1,0 +1,104 @@
+package loam
+
+import (
+	"time"
+
+	"github.com/loam-iac/loam/internal/applier"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/timing"
+)
+
+// Timing tells where the time went. With Options.Timing, it is the last event
+// of each Plan, Apply and Run that got as far as working on objects.
+type Timing struct {
+	// Total is the method's wall time. Approval is the part spent in Run's approve,
+	// and Own the part outside that in which no provider was starting or being called.
+	Total, Approval, Own time.Duration
+	// CPU is the processor time of this whole process meanwhile, without the providers'.
+	CPU time.Duration
+	// Journal is how long operations waited for their records to be safe, added up.
+	Journal time.Duration
+	// Calls is sorted by provider, and then has the longest first.
+	Calls []CallTiming
+	// Slowest has the few longest steps, longest first.
+	Slowest []StepTiming
+	// CriticalPath leads to the step that finished last, through whatever each
+	// step depended on that finished last. Run gives the plan's, then the apply's.
+	CriticalPath []StepTiming
+}
+
+// CallTiming adds up the calls of one kind to one provider. Calls overlap, so Time may exceed the run's.
+type CallTiming struct {
+	// Provider is a source address, and Kind a word such as "launch", "configure", "plan" or "apply".
+	Provider, Kind string
+	Count          int
+	Time           time.Duration
+}
+
+// StepTiming is one piece of work on an object or a provider configuration.
+type StepTiming struct {
+	// Action is a word such as "configure", "plan", "create" or "delete".
+	Address, Action string
+	// Queued is how long the step was held back by the limit on parallelism, and Time how long it then took.
+	Queued, Time time.Duration
+}
+
+func (Timing) event() {}
+
+func (c *call) startTiming() {
+	if c.options.Timing {
+		c.timing = timing.New(time.Now)
+	}
+}
+
+func (c *call) reportTiming() {
+	report, ok := c.timing.Report()
+	if !ok {
+		return
+	}
+	public := Timing{
+		Total: report.Total, Approval: report.Approval, Own: report.Own, CPU: report.CPU, Journal: report.Journal,
+		Slowest: publicSteps(report.Slowest), CriticalPath: publicSteps(report.CriticalPath),
+	}
+	for _, calls := range report.Calls {
+		public.Calls = append(public.Calls, CallTiming(calls))
+	}
+	c.emit(public)
+}
+
+func publicSteps(steps []timing.Step) (public []StepTiming) {
+	for _, step := range steps {
+		public = append(public, StepTiming(step))
+	}
+	return public
+}
+
+// timed returns the journal, with its waits recorded if timing is on.
+func (c *call) timed(journal applier.Journal) applier.Journal {
+	if c.timing == nil {
+		return journal
+	}
+	return timedJournal{journal, c.timing}
+}
+
+type timedJournal struct {
+	applier.Journal
+	recorder *timing.Recorder
+}
+
+func (j timedJournal) Intend(intent state.Intent) error {
+	defer j.recorder.Journal()()
+	return j.Journal.Intend(intent)
+}
+
+func (j timedJournal) Record(update state.Update, durable func(error)) {
+	if durable == nil {
+		j.Journal.Record(update, nil)
+		return
+	}
+	end := j.recorder.Journal()
+	j.Journal.Record(update, func(err error) {
+		end()
+		durable(err)
+	})
+}
