@@ -51,12 +51,12 @@ func TestCriticalPathFollowsWhatFinishedLast(t *testing.T) {
 	run(1, "slow", 0, 0, 5)
 	trace.Follows(2, 1)
 	trace.Follows(2, 0)
-	trace.Finished(2)
+	run(2, "", 5, 6, 6)
 	trace.Follows(3, 2)
-	run(3, "last", 5, 7, 9)
+	run(3, "last", 6, 7, 9)
 	got, _ := r.Report()
 	slow, last := Step{"slow", "create", 0, 5}, Step{"last", "create", 2, 2}
-	if !slices.Equal(got.CriticalPath, []Step{slow, last}) || !slices.Equal(got.Slowest, []Step{slow, last, {"quick", "create", 0, 1}}) {
+	if !slices.Equal(got.CriticalPath, []Step{slow, last}) || !slices.Equal(got.Slowest, []Step{slow, {"last", "create", 1, 2}, {"quick", "create", 0, 1}}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -81,6 +81,9 @@ func (t *Trace) criticalPath() (path []Step) {
 	for s := last; s != nil; s = s.cause {
 		if s.isStep() {
 			path = append(path, s.step())
+		} else if !s.started.IsZero() {
+			// A link that waited for a worker has held back the step after it.
+			path[len(path)-1].Queued += s.started.Sub(s.ready)
 		}
 	}
 	slices.Reverse(path)
