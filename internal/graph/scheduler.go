@@ -36,6 +36,8 @@ func (t *Task) Succeeded() bool { return t.done && !t.blocked }
 type Scheduler struct {
 	mu   sync.Mutex
 	wake sync.Cond
+	// ended is signalled when an extended task finishes.
+	ended sync.Cond
 	// quick goes first, since it only uncovers more work.
 	quick []*Task
 	slow  taskHeap
@@ -52,7 +54,7 @@ type Scheduler struct {
 // reported, so that the other operations can still end and be saved.
 func NewScheduler(report func(hcl.Diagnostics) bool) *Scheduler {
 	s := &Scheduler{report: report}
-	s.wake.L = &s.mu
+	s.wake.L, s.ended.L = &s.mu, &s.mu
 	return s
 }
 
@@ -107,6 +109,7 @@ func (s *Scheduler) Extend(t *Task) (finish func(ok bool)) {
 		defer s.mu.Unlock()
 		t.blocked = t.blocked || !ok
 		s.advance(t)
+		s.ended.Broadcast()
 	}
 }
 
@@ -187,6 +190,10 @@ func (s *Scheduler) work(ctx context.Context) {
 		s.mu.Lock()
 		t.blocked = t.blocked || !ok
 		s.advance(t)
+		// If what follows an extended task outranks the queue, its worker is kept for it.
+		for !t.done && len(s.slow) > 0 && t.chain-t.cost > s.slow[0].chain {
+			s.ended.Wait()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/loam-iac/loam/internal/diag"
 )
@@ -75,10 +76,21 @@ func TestExtendedTaskFreesItsWorkerButHoldsItsFollowers(t *testing.T) {
 	var first *Task
 	var finish func(bool)
 	first = s.Task(5, func() bool { finish = s.Extend(first); return true })
-	s.Order(first, s.task("follower", 5))
-	s.Task(1, func() bool { s.ran = append(s.ran, "other"); finish(true); return true })
+	s.Order(first, s.task("follower", 1))
+	s.Task(2, func() bool { s.ran = append(s.ran, "other"); finish(true); return true })
 	s.expect(t, "other follower")
 }
+
+func TestExtendedTaskKeepsItsWorkerForALongerChain(t *testing.T) {
+	s := &script{Scheduler: NewScheduler(nil)}
+	var first *Task
+	first = s.Task(1, func() bool { time.AfterFunc(time.Millisecond, succeeding(s.Extend(first))); return true })
+	s.Order(first, s.task("follower", 5))
+	s.task("other", 2)
+	s.expect(t, "follower other")
+}
+
+func succeeding(finish func(bool)) func() { return func() { finish(true) } }
 
 func TestNothingStartsAfterAnInterrupt(t *testing.T) {
 	s := &script{Scheduler: NewScheduler(nil)}
