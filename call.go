@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -66,6 +67,9 @@ func perform[T any](ctx context.Context, w *Workspace, method func(*call) T) (re
 	defer func() {
 		if c.release(); len(c.errors) > 0 {
 			err = c.errors
+		}
+		for _, d := range c.errors {
+			c.logDiagnostic(slog.LevelError, d)
 		}
 	}()
 	return method(c), nil
@@ -147,8 +151,12 @@ func (c *call) load(options config.LoadOptions) bool {
 	if options.RootValues == nil {
 		options.RootValues = c.staticValues(false)
 	}
+	if options.Resolve == nil {
+		c.followInstalled(&options)
+	}
 	var diags hcl.Diagnostics
 	c.tree, c.snapshot, diags = config.Load(options)
+	c.log(slog.LevelInfo, "configuration read", slog.String("dir", c.dir), slog.Int("files", len(c.snapshot.Files)))
 	if options.RootOnly || options.Files != nil {
 		// Warnings about the configuration are for the methods that check it.
 		diags = slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagWarning })
@@ -161,7 +169,7 @@ func (c *call) settings(parallelism int) eval.Settings {
 		Config: c.tree, Providers: c.pool, Dir: c.dir, OriginalDir: c.workingDir(), Home: c.home(),
 		Env: c.options.Env, Workspace: c.name, Parallelism: max(parallelism, 0), Timing: c.timing,
 	}
-	if c.options.Events != nil {
+	if c.options.Events != nil || c.options.Logger != nil {
 		settings.Events = c.emitProgress
 	}
 	return settings

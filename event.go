@@ -66,6 +66,8 @@ type ModuleInstalled struct {
 	// Address names the call, such as module.net.module.subnets.
 	Address string
 	Dir     string
+	// Version is empty unless the module is from a registry.
+	Version string
 }
 
 // ProviderInstalled reports a provider that Init has selected.

@@ -13,8 +13,13 @@ import (
 
 // InitOptions adjusts Init.
 type InitOptions struct {
-	// Upgrade selects the newest versions that the constraints allow, whatever the lock file pins.
+	// Upgrade selects the newest versions that the constraints allow, whatever the lock file pins,
+	// and fetches all modules again.
 	Upgrade bool
+	// SkipModules fetches no module: those that are not local must be installed already.
+	SkipModules bool
+	// FromModule is the source of a module to copy into the directory first, which must be empty.
+	FromModule string
 	// ReadOnlyLockFile fails rather than change the versions in the lock file.
 	ReadOnlyLockFile bool
 	// PluginDirs, if there are any, are the only places where providers are looked for.
@@ -33,12 +38,12 @@ type InitOptions struct {
 	BackendConfig []string
 }
 
-// Init installs the providers that the configuration and the state need, and
-// pins them in .terraform.lock.hcl. A configuration that has only built-in
+// Init installs the modules and providers that the configuration and the state need, and
+// pins the providers in .terraform.lock.hcl. A configuration that has only built-in
 // resources, local modules and no backend block works without it.
 func (w *Workspace) Init(ctx context.Context, options InitOptions) error {
 	return performVoid(ctx, w, func(c *call) {
-		if !c.load(config.LoadOptions{}) || !c.openProject() || !c.recordModules() {
+		if !c.openProject() || !c.initModules(options) {
 			return
 		}
 		required := c.tree.RequiredProviders()
@@ -130,5 +135,5 @@ func (c *call) loadWithProviders(options config.LoadOptions) bool {
 		return false
 	}
 	c.warmPinned()
-	return c.load(options) && c.checkModules() && c.report(c.project.Check(c.tree.RequiredProviders()))
+	return c.load(options) && c.checkModules() && c.checkProviders()
 }

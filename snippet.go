@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/marks"
+	"github.com/loam-iac/loam/internal/modfetch"
 	"github.com/loam-iac/loam/internal/source"
 )
 
@@ -55,6 +56,9 @@ func (q *quoter) snippet(d *hcl.Diagnostic) *Snippet {
 	block := q.blockAt(at, text)
 	if block != nil {
 		snippet.Context = blockHeader(block)
+	}
+	if (block == nil || block.Type == "module") && strings.Contains(code, "source") {
+		snippet.Code = modfetch.Redact(code)
 	}
 	if d.Expression != nil && d.EvalContext != nil {
 		iterators := iteratorsOf(block)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -31,14 +30,29 @@ const unlimited = 1 << 30
 
 func commands() []command {
 	return []command{
-		{"init", "", 0, 0, "Install the providers that the configuration needs", defineInit},
+		{"init", "", 0, 0, "Install the modules and providers that the configuration needs", defineInit},
+		{"get", "", 0, 0, "Install the modules alone", defineGet},
 		{"validate", "", 0, 0, "Check the configuration without touching any object", defineValidate},
 		{"plan", "", 0, 0, "Show what apply would change", definePlan},
 		{"apply", "[PLAN]", 0, 1, "Create, update and delete objects to match the configuration", defineApply},
 		{"destroy", "", 0, 0, "Delete every object in the state", defineDestroy},
 		{"show", "[FILE]", 0, 1, "Show the state, a state file or a saved plan", defineShow},
 		{"output", "[NAME]", 0, 1, "Show the outputs of the root module", defineOutput},
+		{"import", "ADDRESS ID", 2, 2, "Record an existing object in the state", defineImport},
+		{"refresh", "", 0, 0, "Bring the state in line with the objects, without asking", defineRefresh},
+		{"taint", "ADDRESS", 1, 1, "Mark an instance to be replaced by the next apply", defineTaint},
+		{"untaint", "ADDRESS", 1, 1, "Clear the mark that taint or a failed create has left", defineUntaint},
+		{"console", "", 0, 0, "Evaluate expressions against the configuration and the state", defineConsole},
+		{"fmt", "[TARGET...]", 0, unlimited, "Rewrite files in the conventional style, or the input for -", defineFmt},
+		{"graph", "", 0, 0, "Print the dependencies between declarations, for Graphviz", defineGraph},
+		{"providers", "", 0, 0, "Show which providers each module and the state need", defineProviders},
+		{"providers schema", "", 0, 0, "Print the schemas of the providers in use", defineProvidersSchema},
+		{"metadata functions", "", 0, 0, "Print the signatures of the built-in functions", defineMetadataFunctions},
 		{"state list", "[ADDRESS...]", 0, unlimited, "List the resource instances in the state", defineStateList},
+		{"state show", "ADDRESS", 1, 1, "Show one resource instance in the state", defineStateShow},
+		{"state mv", "FROM TO", 2, 2, "Give a module, a resource or an instance a new address", defineStateMove},
+		{"state rm", "ADDRESS...", 1, unlimited, "Forget objects, and leave them running", defineStateRemove},
+		{"state replace-provider", "FROM TO", 2, 2, "Give the resources of one provider to another", defineStateReplaceProvider},
 		{"state pull", "", 0, 0, "Print the state as a state file", defineStatePull},
 		{"state push", "FILE", 1, 1, "Replace the state by a state file, or by the input for -", defineStatePush},
 		{"state restore", "RUN", 1, 1, "Bring back the state that an earlier run left", defineStateRestore},
@@ -52,34 +66,58 @@ func commands() []command {
 		{"workspace new", "NAME", 1, 1, "Create a workspace and select it", defineWorkspaceNew},
 		{"workspace select", "NAME", 1, 1, "Select a workspace", defineWorkspaceSelect},
 		{"workspace show", "", 0, 0, "Show the name of the selected workspace", defineWorkspaceShow},
+		{"completion", "SHELL", 1, 1, "Print the line that sets up completion in bash, zsh or fish", defineCompletion},
 		{"version", "", 0, 0, "Show the versions of Loam and of the selected providers", defineVersion},
 	}
 }
 
 // dispatch finds the command that args name, and runs it.
 func (a *app) dispatch(ctx context.Context, args []string) error {
+	if line := a.getenv("COMP_LINE"); line != "" {
+		a.complete(line)
+		return nil
+	}
 	args, err := a.globalFlags(args)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
-		_, _ = io.WriteString(a.stderr, overview())
-		return exitCode(exitFailed)
+	if len(args) > 1 && isHelp(args[0]) && !isHelp(args[1]) {
+		args = append(args[1:], "-help")
 	}
+	if c, found := findCommand(args); found {
+		return a.runCommand(ctx, c, args[len(strings.Fields(c.name)):])
+	}
+	switch {
+	case len(args) == 0:
+		_, _ = io.WriteString(a.stderr, overview(""))
+		return exitCode(exitFailed)
+	case len(args) == 1 && isGroup(args[0]):
+		_, _ = io.WriteString(a.stderr, overview(args[0]+" "))
+		return exitCode(exitFailed)
+	case isHelp(args[0]):
+		a.print(overview(""))
+	case isGroup(args[0]) && isHelp(args[1]):
+		a.print(overview(args[0] + " "))
+	case isCompletionFlag(args[0]):
+		return a.setCompletion(strings.TrimLeft(args[0], "-") == "install-autocomplete")
+	default:
+		return unknownCommand(args)
+	}
+	return nil
+}
+
+// findCommand returns the command with the longest name that args start with.
+func findCommand(args []string) (best command, found bool) {
 	for _, c := range commands() {
-		if words := strings.Fields(c.name); len(args) >= len(words) && slices.Equal(args[:len(words)], words) {
-			return a.runCommand(ctx, c, args[len(words):])
+		if words := strings.Fields(c.name); len(args) >= len(words) && slices.Equal(args[:len(words)], words) && len(c.name) > len(best.name) {
+			best, found = c, true
 		}
 	}
-	if slices.ContainsFunc(args, isHelp) && (isHelp(args[0]) || isGroup(args[0])) {
-		a.print(overview())
-		return nil
-	}
-	name := args[0]
-	if isGroup(name) && len(args) > 1 {
-		name += " " + args[1]
-	}
-	return failure("Unsupported command", "Loam has no command %q. Run \"loam -help\" to see those that it has.", name)
+	return best, found
+}
+
+func isCompletionFlag(arg string) bool {
+	return slices.Contains([]string{"-install-autocomplete", "-uninstall-autocomplete"}, strings.Replace(arg, "--", "-", 1))
 }
 
 func isHelp(arg string) bool { return slices.Contains([]string{"help", "-h", "-help", "--help"}, arg) }
@@ -90,7 +128,7 @@ func isGroup(word string) bool {
 
 // globalFlags takes in what comes before the command's name, and returns the rest.
 func (a *app) globalFlags(args []string) ([]string, error) {
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") && !isHelp(args[0]) {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") && !isHelp(args[0]) && !isCompletionFlag(args[0]) {
 		switch name, value, _ := strings.Cut(strings.TrimLeft(args[0], "-"), "="); name {
 		case "v", "version":
 			return append([]string{"version"}, args[1:]...), nil
@@ -109,12 +147,16 @@ func (a *app) globalFlags(args []string) ([]string, error) {
 	return args, nil
 }
 
-func (a *app) runCommand(ctx context.Context, c command, args []string) error {
+// declare returns the flags of a command, and what runs once they are parsed.
+func (a *app) declare(c command) (*flag.FlagSet, action) {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&a.noColor, "no-color", false, "Print no colours.")
-	act := c.define(a, flags)
+	return flags, c.define(a, flags)
+}
 
+func (a *app) runCommand(ctx context.Context, c command, args []string) error {
+	flags, act := a.declare(c)
 	preset, err := a.presetArgs(c)
 	if err != nil {
 		return err
@@ -124,12 +166,17 @@ func (a *app) runCommand(ctx context.Context, c command, args []string) error {
 		a.print(usage(c, flags))
 		return nil
 	case err != nil:
-		return flagFailure(c, err)
+		return flagFailure(flags, err)
 	case flags.NArg() < c.least || flags.NArg() > c.most:
 		return failure("Wrong number of command line arguments",
 			"The usage is: %s. Flags come before other arguments, and -chdir=DIR before the command.", synopsis(c))
 	}
 	a.options.Command = commandLine(flags)
+	stopLog, err := a.startLog(c.name)
+	if err != nil {
+		return err
+	}
+	defer stopLog()
 	return act(ctx, flags.Args())
 }
 
@@ -144,38 +191,4 @@ func (a *app) presetArgs(c command) ([]string, error) {
 		args = append(args, words...)
 	}
 	return args, nil
-}
-
-func flagFailure(c command, err error) error {
-	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: "); unknown {
-		return failure("Unsupported flag", "\"loam %s\" does not support %s. Run \"loam %[1]s -help\" to see its flags.", c.name, name)
-	}
-	return failure("Failed to parse command-line flags", "%v. Run \"loam %s -help\" to see the flags.", err, c.name)
-}
-
-func synopsis(c command) string {
-	return strings.TrimSpace("loam " + c.name + " [flags] " + c.operands)
-}
-
-func overview() string {
-	text := "Usage: loam [-chdir=DIR] COMMAND [flags] [arguments]\n\nCommands:\n"
-	for _, c := range commands() {
-		text += fmt.Sprintf("  %-18s%s\n", c.name, c.summary)
-	}
-	return text + "\nRun \"loam COMMAND -help\" to see a command's flags.\n"
-}
-
-func usage(c command, flags *flag.FlagSet) string {
-	text := fmt.Sprintf("Usage: %s\n\n%s.\n\nFlags:\n", synopsis(c), c.summary)
-	flags.VisitAll(func(f *flag.Flag) {
-		form := "-" + f.Name
-		operand, help := flag.UnquoteUsage(f)
-		if operand != "" {
-			form += "=" + strings.ToUpper(operand)
-		} else if f.DefValue == "true" {
-			form += "=false"
-		}
-		text += fmt.Sprintf("  %-24s%s\n", form, help)
-	})
-	return text
 }

@@ -16,7 +16,8 @@ func defineInit(a *app, flags *flag.FlagSet) action {
 	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
 	var options loam.InitOptions
 	flags.Var(negated{&options.SkipBackend}, "backend", "Leave the backend and the state alone.")
-	flags.Bool("get", true, "Fetch no modules. Loam reads local ones only, so this changes nothing.")
+	flags.Var(negated{&options.SkipModules}, "get", "Fetch no modules.")
+	flags.StringVar(&options.FromModule, "from-module", "", "First copy the module at this `source` into the empty directory.")
 	flags.BoolVar(&options.Reconfigure, "reconfigure", false, "Accept a changed backend block, and move no state.")
 	flags.BoolVar(&options.MigrateState, "migrate-state", false, "Accept a changed backend block, and offer to copy the states.")
 	forceCopy := flags.Bool("force-copy", false, "Migrate without asking, even over the states that the new backend has.")

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,13 @@ func (l *loader) locate(t *Tree, key string) (Location, bool) {
 		return Location{}, false
 	}
 	location := Location{Source: text, Version: constraint}
+	request := ModuleRequest{Key: key, Source: text, Version: constraint}
 	if isLocalSource(text) {
+		if l.opts.Confine != nil {
+			if err := l.opts.Confine(request); err != nil {
+				return location, l.refuse(t, err)
+			}
+		}
 		location.Dir = l.realDir(path.Join(t.Parent.Module.Dir, strings.ReplaceAll(text, `\`, "/")))
 		return location, true
 	}
@@ -40,12 +47,19 @@ func (l *loader) locate(t *Tree, key string) (Location, bool) {
 		return location, l.report(diag.Error(t.Call.Source.Range(), "Module source is not supported",
 			`Only local modules can be loaded here, and %s is not one. Copy it to a folder, and give a source that starts with "./".`, t.Path))
 	}
-	dir, err := l.opts.Resolve(ModuleRequest{Key: key, Source: text, Version: constraint})
+	dir, err := l.opts.Resolve(request)
 	if err != nil {
-		return location, l.report(diag.Error(t.Call.Range, "Module not installed", "%s is not available: %s.", t.Path, strings.TrimSuffix(err.Error(), ".")))
+		return location, l.refuse(t, err)
 	}
 	location.Dir = path.Clean(filepath.ToSlash(dir))
 	return location, true
+}
+
+func (l *loader) refuse(t *Tree, err error) bool {
+	if d, ok := errors.AsType[*hcl.Diagnostic](err); ok {
+		return l.report(diag.Error(t.Call.Range, d.Summary, "%s", d.Detail))
+	}
+	return l.report(diag.Error(t.Call.Range, "Module not installed", "%s is not available: %s.", t.Path, strings.TrimSuffix(err.Error(), ".")))
 }
 
 func (l *loader) realDir(dir string) string {

@@ -24,6 +24,9 @@ type LoadOptions struct {
 	// not a local path. Calls come one at a time, parents first. If it is nil,
 	// such modules are refused.
 	Resolve func(ModuleRequest) (dir string, err error)
+	// Confine, if it is not nil, may refuse a call whose source is a local path. An error
+	// of either function that is an *hcl.Diagnostic gives the title and the detail to show.
+	Confine func(ModuleRequest) error
 	// RootOnly leaves the calls of the root module unfollowed, for commands that need only its backend.
 	RootOnly bool
 }

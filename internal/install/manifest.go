@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // InstalledModule is one entry of the list, in the peers' format, of the modules that init found.
@@ -42,14 +44,27 @@ func ReadModules(dataDir string) (map[string]InstalledModule, error) {
 	return modules, nil
 }
 
-// WriteModules replaces the list.
+// WriteModules sorts the list and replaces the stored one in one step.
 func WriteModules(dataDir string, modules []InstalledModule) error {
+	slices.SortFunc(modules, func(a, b InstalledModule) int { return strings.Compare(a.Key, b.Key) })
 	text, err := json.Marshal(manifest{modules})
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(manifestPath(dataDir)), 0o755); err != nil {
+	path := manifestPath(dataDir)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(manifestPath(dataDir), text, 0o644)
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
 }

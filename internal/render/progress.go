@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"sync"
+	"strings"
 	"time"
 
 	"github.com/loam-iac/loam"
@@ -85,7 +86,7 @@ func noticeText(event loam.Event) string {
 	case loam.Waiting:
 		return "Waiting for the state lock: " + e.Reason
 	case loam.ModuleInstalled:
-		return fmt.Sprintf("- %s in %s", e.Address, e.Dir)
+		return fmt.Sprintf("- %s in %s", strings.TrimSpace(e.Address+" "+e.Version), e.Dir)
 	case loam.ProviderInstalled:
 		if e.Reused {
 			return fmt.Sprintf("- Using previously-installed %s v%s", e.Source, e.Version)
