@@ -18,7 +18,7 @@ func (a *applier) provision(h *eval.Handle, provisioners []*graph.Provisioner, o
 		if p.OnDestroy != onDestroy {
 			continue
 		}
-		settings, diags := p.Body.Value(ctx)
+		request, diags := p.Request(ctx)
 		if !h.Report(diags) {
 			return false
 		}
@@ -27,9 +27,8 @@ func (a *applier) provision(h *eval.Handle, provisioners []*graph.Provisioner, o
 			a.Emit(event.Event{Operation: event.Provision, Stage: stage, Addr: h.Addr, Provisioner: p.Type, Line: line, Elapsed: time.Since(started)})
 		}
 		announce(event.Started, "")
-		err := provision.Run(a.Interrupted(), provision.Request{
-			Type: p.Type, Config: settings, Dir: a.Dir, Env: a.Env, Output: func(line string) { announce(event.Output, line) },
-		})
+		request.Dir, request.Env, request.Output = a.Dir, a.Env, func(line string) { announce(event.Output, line) }
+		err := provision.Run(a.Interrupted(), request)
 		if err == nil {
 			announce(event.Finished, "")
 			continue

@@ -137,7 +137,7 @@ func TestJSONReferences(t *testing.T) {
 	r, i := m.Resources[addr.Resource{Type: "a_b", Name: "c"}], m.Imports[0]
 	expect(t, "provider", []any{r.Provider.ProviderName, r.Provider.Key.Variables()[0].RootName()}, "[a.x each]")
 	expect(t, "lifecycle", []any{r.IgnoreAll, len(r.ReplaceTriggeredBy[0].Variables())}, "[true 2]")
-	expect(t, "provisioner", []any{r.Provisioners[0].OnDestroy, r.Provisioners[0].ContinueOnError, len(r.Provisioners[0].Connections)}, "[true true 2]")
+	expect(t, "provisioner", []any{r.Provisioners[0].OnDestroy, r.Provisioners[0].ContinueOnError, r.Provisioners[0].Connection != nil}, "[true true true]")
 	expect(t, "import", []any{i.To, i.Keys[0].Variables()[0].RootName(), i.Keys[1], constantOf(i.Keys[2])}, "[module.m.module.n.a_b.c each <nil> 2]")
 	expect(t, "refactoring", []any{m.Moved[0].From, m.Moved[0].To, m.Removed[0].From, m.Removed[0].Destroy}, `[a_b.c[0] module.m["k"].a_b.c module.old true]`)
 }

@@ -131,9 +131,9 @@ type Provisioner struct {
 	Body            hcl.Body
 	OnDestroy       bool
 	ContinueOnError bool
-	// Connections has the resource's connection block and then the provisioner's own, where present.
-	Connections []hcl.Body
-	Range       hcl.Range
+	// Connection is the provisioner's connection block laid over the resource's. It is nil if neither has one.
+	Connection hcl.Body
+	Range      hcl.Range
 }
 
 // Check is a check block.

@@ -131,13 +131,19 @@ func (d *decoder) provisioner(block, sharedConnection *hcl.Block) *Provisioner {
 		ContinueOnError: d.choice(content, "on_failure", "fail", "continue"),
 		Range:           block.DefRange,
 	}
+	bodies := []hcl.Body{body}
 	for _, connection := range []*hcl.Block{sharedConnection, d.single(content, "connection")} {
-		if connection != nil {
-			p.Connections = append(p.Connections, connection.Body)
+		if connection == nil {
+			continue
+		}
+		if bodies = append(bodies, connection.Body); p.Connection == nil {
+			p.Connection = connection.Body
+		} else {
+			p.Connection = overlay{p.Connection, connection.Body}
 		}
 	}
 	if p.OnDestroy {
-		for _, body := range append([]hcl.Body{body}, p.Connections...) {
+		for _, body := range bodies {
 			d.checkDestroyReferences(body)
 		}
 	}

@@ -141,6 +141,8 @@ type Resource struct {
 type Provisioner struct {
 	*config.Provisioner
 	Body *expr.Body
+	// Connection is nil without a connection block.
+	Connection *expr.Body
 }
 
 // Removal is a removed block.

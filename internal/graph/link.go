@@ -81,12 +81,8 @@ func (b *builder) linkResource(r *Resource) {
 	b.useConditions(n, here, r.Postconditions)
 	for _, p := range r.Provisioners {
 		b.useAll(n, here, p.Body.Variables())
-		for _, connection := range p.Connections {
-			arguments, diags := connection.JustAttributes()
-			b.report(diags)
-			for _, argument := range arguments {
-				b.use(n, here, argument.Expr)
-			}
+		if p.Connection != nil {
+			b.useAll(n, here, p.Connection.Variables())
 		}
 	}
 	r.ReadsItself = slices.ContainsFunc(n.Uses, func(u Use) bool { return u.Node == n })

@@ -50,9 +50,27 @@ func (b *builder) compileProvisioners(blocks []*config.Provisioner) []*Provision
 			b.report(diag.Error(block.Range, "Unsupported provisioner", "Loam has no provisioner %q.", block.Type))
 			continue
 		}
-		compiled = append(compiled, &Provisioner{block, b.compile(block.Body, settings, block.Range, true)})
+		p := &Provisioner{Provisioner: block, Body: b.compile(block.Body, settings, block.Range, true)}
+		if block.Connection != nil {
+			p.Connection = b.compile(block.Connection, provision.ConnectionSchema(), block.Connection.MissingItemRange(), true)
+		}
+		compiled = append(compiled, p)
 	}
 	return compiled
+}
+
+// Request evaluates and checks the provisioner's arguments and its connection.
+func (p *Provisioner) Request(ctx *hcl.EvalContext) (provision.Request, hcl.Diagnostics) {
+	settings, diags := p.Body.Value(ctx)
+	request := provision.Request{Type: p.Type, Config: settings}
+	if p.Connection != nil {
+		connection, more := p.Connection.Value(ctx)
+		request.Connection, diags = connection, append(diags, more...)
+	}
+	if err := provision.Check(request); err != nil {
+		diags = append(diags, diag.Error(p.Range, "Invalid "+p.Type+" provisioner", "%s", err)...)
+	}
+	return request, diags
 }
 
 func unknownType(r *Resource, source addr.Provider, schemas pool.Schemas) hcl.Diagnostics {
@@ -63,5 +81,5 @@ func unknownType(r *Resource, source addr.Provider, schemas pool.Schemas) hcl.Di
 	case addr.Ephemeral:
 		noun, offered = "ephemeral resource", schemas.EphemeralTypes()
 	}
-	return diag.Error(r.Range, "Invalid "+noun, "The provider %s does not support %s %q.%s", source, noun, r.Addr.Type, suggest(r.Addr.Type, offered))
+	return diag.Error(r.Range, "Invalid "+noun, "The provider %s does not support %s %q.%s", source, noun, r.Addr.Type, diag.Suggest(r.Addr.Type, offered))
 }

@@ -8,8 +8,6 @@ import (
 	"syscall"
 )
 
-const nobody = 65534
-
 // isolate gives a command a session of its own: it has no terminal to ask, and killAll reaches its children.
 func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -16,6 +16,7 @@ import (
 
 const (
 	loopback   = "127.0.0.1"
+	nobody     = 65534 // the user and group of servers that must not run as root
 	startLimit = 3 * time.Minute
 	stopLimit  = 20 * time.Second
 )

@@ -23,15 +23,8 @@ import (
 type arguments = map[string]cty.Value
 
 func request(dir, command string, extra arguments, output func(string)) provision.Request {
-	config := arguments{}
-	for name, attribute := range provision.Schema("local-exec").Attributes {
-		config[name] = cty.NullVal(attribute.Type)
-	}
-	config["command"] = cty.StringVal(command)
-	for name, value := range extra {
-		config[name] = value
-	}
-	return provision.Request{Type: "local-exec", Config: cty.ObjectVal(config), Dir: dir, Env: []string{"PATH=/usr/bin:/bin", "A=base"}, Output: output}
+	config := filled(provision.Schema("local-exec"), arguments{"command": cty.StringVal(command)}, extra)
+	return provision.Request{Type: "local-exec", Config: config, Dir: dir, Env: []string{"PATH=/usr/bin:/bin", "A=base"}, Output: output}
 }
 
 func TestLocalExec(t *testing.T) {
@@ -71,7 +64,7 @@ func TestLocalExec(t *testing.T) {
 }
 
 func TestOtherProvisionersAreRefused(t *testing.T) {
-	if err := provision.Run(t.Context(), provision.Request{Type: "file"}); err == nil || !strings.Contains(err.Error(), `"file"`) {
+	if err := provision.Run(t.Context(), provision.Request{Type: "chef"}); err == nil || !strings.Contains(err.Error(), `"chef"`) {
 		t.Errorf("error is %v", err)
 	}
 }

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,17 +12,13 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// ModuleRoot finds the checkout from the working directory.
+// ModuleRoot finds the checkout from the working directory, which may be in a nested module that requires Loam's.
 func ModuleRoot() (string, error) {
-	out, err := exec.Command("go", "env", "GOMOD").Output()
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/loam-iac/loam").Output()
 	if err != nil {
-		return "", fmt.Errorf("go env GOMOD: %w", err)
+		return "", fmt.Errorf("the working directory is outside Loam's checkout: go list: %w", err)
 	}
-	file := strings.TrimSpace(string(out))
-	if filepath.Base(file) != "go.mod" {
-		return "", errors.New("the working directory is outside Loam's checkout")
-	}
-	return filepath.Dir(file), nil
+	return strings.TrimSpace(string(out)), nil
 }
 
 // CacheDir returns the lab's folder for a thing of some kind, made from the given inputs.
