@@ -3,7 +3,7 @@ package loam
 import "time"
 
 // Event is something that happens while a method of a [Workspace] runs: a
-// [Progress], [Warning], [Waiting], [Timing], [ModuleInstalled] or [ProviderInstalled].
+// [Progress], [Warning], [Waiting], [Timing], [ModuleInstalled], [ProviderDownload] or [ProviderInstalled].
 // Later releases may add kinds.
 type Event interface{ event() }
 
@@ -70,6 +70,13 @@ type ModuleInstalled struct {
 	Version string
 }
 
+// ProviderDownload reports a provider's package when its download starts, and then every few seconds.
+type ProviderDownload struct {
+	Source, Version, Platform string
+	// Bytes have arrived, out of Total, which is -1 if it is not known.
+	Bytes, Total int64
+}
+
 // ProviderInstalled reports a provider that Init has selected.
 type ProviderInstalled struct {
 	Source, Version string
@@ -81,4 +88,5 @@ func (Progress) event()          {}
 func (Warning) event()           {}
 func (Waiting) event()           {}
 func (ModuleInstalled) event()   {}
+func (ProviderDownload) event()  {}
 func (ProviderInstalled) event() {}

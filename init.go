@@ -105,7 +105,7 @@ func (c *call) install(options InitOptions, required map[addr.Provider][]string)
 		_, err := c.project.Locate(provider)
 		return err != nil
 	})
-	request := install.Request{Required: required, Upgrade: options.Upgrade, ReadOnly: options.ReadOnlyLockFile, PluginDirs: options.PluginDirs}
+	request := install.Request{Required: required, Upgrade: options.Upgrade, ReadOnly: options.ReadOnlyLockFile, PluginDirs: options.PluginDirs, Progress: c.emitDownload}
 	if !c.report(c.project.Install(c.ctx, request)) {
 		return
 	}

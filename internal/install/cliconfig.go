@@ -14,14 +14,14 @@ import (
 )
 
 // parse takes in one CLI configuration file. Relative paths start from dir.
-func (s *settings) parse(source []byte, dir string) (err error) {
+func (s *settings) parse(text []byte, dir string) (err error) {
 	defer func() {
 		// The parser panics on some malformed literals.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the syntax is not valid: %v", cause)
 		}
 	}()
-	file, err := hcl1.ParseBytes(source)
+	file, err := hcl1.ParseBytes(text)
 	if err != nil {
 		return err
 	}
@@ -101,19 +101,25 @@ func (s *settings) parseMethod(item *ast.ObjectItem, dir string) error {
 	if err := hcl1.DecodeObject(&block, item.Val); err != nil {
 		return err
 	}
-	var m method
+	var m configured
 	switch kind {
 	case "filesystem_mirror":
 		if block.Path == "" {
 			return errors.New("filesystem_mirror needs a path")
 		}
-		m.source = mirror(resolve(dir, block.Path))
+		m.open = func(*Project) source { return mirror(resolve(dir, block.Path)) }
 	case "direct":
-		m.source = unsupported("the provider's registry (direct)")
-	case "network_mirror", "oci_mirror":
-		m.source = unsupported("the " + kind)
+		m.open = (*Project).direct
+	case "network_mirror":
+		base, err := parseMirrorURL(block.URL)
+		if err != nil {
+			return err
+		}
+		m.open = func(p *Project) source { return networkMirror{p.client, base} }
+	case "oci_mirror":
+		m.open = func(*Project) source { return unsupported("the oci_mirror") }
 	default:
-		return fmt.Errorf("%q is not an installation method; use filesystem_mirror or dev_overrides", kind)
+		return fmt.Errorf("%q is not an installation method; use direct, filesystem_mirror, network_mirror or dev_overrides", kind)
 	}
 	var includeErr, excludeErr error
 	m.include, includeErr = parsePatterns(block.Include)

@@ -2,18 +2,18 @@ package install
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
-	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 )
+
+// parallelDownloads bounds how many providers are worked on at once.
+const parallelDownloads = 6
 
 // Request says what to install.
 type Request struct {
@@ -23,8 +23,7 @@ type Request struct {
 	Upgrade, ReadOnly bool
 	// PluginDirs, if there are any, are the only places searched.
 	PluginDirs []string
-	// Progress receives a line for each provider. It may be nil.
-	Progress func(line string)
+	Progress   Progress
 }
 
 // Install puts the required providers into the data folder, and pins them in
@@ -32,9 +31,6 @@ type Request struct {
 func (p *Project) Install(ctx context.Context, req Request) hcl.Diagnostics {
 	if req.Upgrade && req.ReadOnly {
 		return diag.Error(hcl.Range{}, "Incompatible command-line options", "-upgrade changes the lock file, which -lockfile=readonly forbids. Leave one of them out.")
-	}
-	if req.Progress == nil {
-		req.Progress = func(string) {}
 	}
 	needs, diags := p.needs(req.Required)
 	next := lockFile{p.locks.header, map[addr.Provider]lock{}}
@@ -45,23 +41,40 @@ func (p *Project) Install(ctx context.Context, req Request) hcl.Diagnostics {
 			}
 		}
 	}
-	for _, need := range needs {
-		if err := ctx.Err(); err != nil {
-			return append(diags, diag.Error(hcl.Range{}, "Provider installation was interrupted", "Run `loam init` again to finish it.")...)
-		}
-		pin, pinDiags := p.ensure(ctx, req, need)
-		if diags = append(diags, pinDiags...); !pinDiags.HasErrors() {
-			if old, ok := p.locks.find(need.provider); ok {
-				delete(next.entries, old.provider)
-			}
-			pin.constraints = need.constraints.String()
-			next.entries[pin.provider] = pin
-		}
-	}
+	diags = append(diags, p.pinAll(ctx, needs, next, func(n need) (lock, hcl.Diagnostics) { return p.ensure(ctx, req, n) })...)
 	if diags.HasErrors() {
 		return diags
 	}
 	return append(diags, p.save(next, req.ReadOnly)...)
+}
+
+// pinAll works on the providers side by side, and then enters their pins in next.
+func (p *Project) pinAll(ctx context.Context, needs []need, next lockFile, work func(need) (lock, hcl.Diagnostics)) hcl.Diagnostics {
+	pins, results := make([]lock, len(needs)), make([]hcl.Diagnostics, len(needs))
+	slots := make(chan struct{}, parallelDownloads)
+	var group sync.WaitGroup
+	for i, n := range needs {
+		slots <- struct{}{}
+		group.Go(func() {
+			defer func() { <-slots }()
+			if ctx.Err() == nil {
+				pins[i], results[i] = work(n)
+			}
+		})
+	}
+	if group.Wait(); ctx.Err() != nil {
+		return diag.Error(hcl.Range{}, "Provider installation was interrupted", "Run the command again to finish it.")
+	}
+	for i, pin := range pins {
+		if !results[i].HasErrors() {
+			if old, ok := p.locks.find(needs[i].provider); ok {
+				delete(next.entries, old.provider)
+			}
+			pin.constraints = needs[i].constraints.String()
+			next.entries[pin.provider] = pin
+		}
+	}
+	return slices.Concat(results...)
 }
 
 func (p *Project) save(next lockFile, readOnly bool) hcl.Diagnostics {
@@ -80,24 +93,34 @@ func (p *Project) save(next lockFile, readOnly bool) hcl.Diagnostics {
 	return nil
 }
 
-// ensure installs one provider, unless the right package is there, and returns its pin.
-func (p *Project) ensure(ctx context.Context, req Request, need need) (lock, hcl.Diagnostics) {
-	pin, pinned := p.locks.find(need.provider)
-	if pinned {
-		need.provider = pin.provider
+// narrow restricts a need to what the lock file pins, and returns the pin, which is zero if there is none.
+func (p *Project) narrow(n *need) (lock, hcl.Diagnostics) {
+	pin, pinned := p.locks.find(n.provider)
+	if !pinned {
+		return pin, nil
 	}
+	if !n.constraints.allow(pin.version) {
+		return pin, diag.Error(hcl.Range{}, "Failed to resolve provider packages", "%s pins %s to %s, which %q does not allow. Run `loam init -upgrade` to select another version.",
+			LockFileName, pin.provider, pin.version, n.constraints)
+	}
+	*n = need{pin.provider, constraints{{exactly, pin.version}}}
+	return pin, nil
+}
+
+// ensure installs one provider, unless the right package is there, and returns its pin.
+func (p *Project) ensure(ctx context.Context, req Request, n need) (lock, hcl.Diagnostics) {
+	pin, pinned := p.locks.find(n.provider)
 	if pinned && !req.Upgrade {
-		if !need.constraints.allow(pin.version) {
-			return pin, diag.Error(hcl.Range{}, "Failed to resolve provider packages", "%s pins %s to %s, which %q does not allow. Run `loam init -upgrade` to select another version.",
-				LockFileName, pin.provider, pin.version, need.constraints)
+		if _, diags := p.narrow(&n); diags.HasErrors() {
+			return pin, diags
 		}
-		if _, hash, err := verify(p.cacheDir, p.packageDir(pin), pin); err == nil {
-			req.Progress(fmt.Sprintf("- Using previously-installed %s v%s", shortName(pin.provider), pin.version))
+		if hash, ok := p.reuse(pin, req); ok {
 			return pin.withHashes(hash), nil
 		}
-		need.constraints = constraints{{exactly, pin.version}}
+	} else if pinned {
+		n.provider = pin.provider
 	}
-	best, diags := choose(ctx, p.methods(req.PluginDirs), need)
+	best, diags := choose(ctx, p.methods(req.PluginDirs, n.provider), n, platform)
 	if diags.HasErrors() {
 		return pin, diags
 	}
@@ -105,100 +128,32 @@ func (p *Project) ensure(ctx context.Context, req Request, need need) (lock, hcl
 		// The registries serve different builds, so a new hash goes under the host that it is true of.
 		pin = lock{provider: best.provider, version: best.version}
 	}
-	pin, err := p.place(ctx, best, pin)
+	r, err := best.source.describe(ctx, best.build)
+	if err == nil {
+		pin, err = p.place(ctx, best.build, r, pin, req.Progress)
+	}
 	if err != nil {
-		return pin, diag.Error(hcl.Range{}, "Failed to install provider", "%s %s from %s was not installed: %s.", pin.provider, pin.version, best.source, err)
+		return pin, diag.Error(hcl.Range{}, "Failed to install provider", "%s was not installed from %s: %s.", best.build, best.source, err)
 	}
-	req.Progress(fmt.Sprintf("- Installed %s v%s from %s", shortName(pin.provider), pin.version, best.source))
-	return pin, diags
+	return pin, append(diags, r.warnings(best.build)...)
 }
 
-func (p *Project) methods(pluginDirs []string) []method {
-	if len(pluginDirs) == 0 {
-		if p.settings.explicit {
-			return p.settings.methods
-		}
-		pluginDirs = usualMirrors(p.options.Dir, p.options.Env)
+// reuse satisfies a pin without asking any source, if the package is installed or in the store.
+func (p *Project) reuse(pin lock, req Request) (hash string, ok bool) {
+	if _, hash, err := verify(p.cacheDir, p.packageDir(pin), pin); err == nil {
+		return hash, true
 	}
-	var methods []method
-	for _, dir := range pluginDirs {
-		if dir != "" {
-			methods = append(methods, method{source: mirror(resolve(p.options.Dir, dir))})
-		}
+	if len(req.PluginDirs) > 0 {
+		return "", false
 	}
-	return methods
+	b := build{pin.provider, pin.version, platform}
+	hash, ok = p.cached(b)
+	return hash, ok && slices.Contains(pin.hashes, hash) && p.putCached(b, hash, pin) == nil
 }
 
-// offer is a version that a source has.
-type offer struct {
-	source   Source
-	provider addr.Provider
-	version  *version.Version
-}
-
-// choose finds the newest acceptable version, in the first source that has it.
-// It turns to the other public registry's folders only when there is none.
-func choose(ctx context.Context, methods []method, need need) (offer, hcl.Diagnostics) {
-	var best offer
-	var searched, skipped, rejected []string
-	for _, provider := range spellings(need.provider) {
-		searched, skipped = nil, nil
-		for _, m := range methods {
-			if !m.serves(provider) {
-				continue
-			}
-			versions, err := m.source.Versions(ctx, provider)
-			if errors.Is(err, errors.ErrUnsupported) {
-				skipped = append(skipped, m.source.String())
-				continue
-			}
-			if err != nil {
-				return best, diag.Error(hcl.Range{}, "Failed to query available provider packages", "Looking for %s in %s failed: %s.", provider, m.source, err)
-			}
-			searched = append(searched, m.source.String())
-			for _, v := range versions {
-				if !need.constraints.allow(v) {
-					rejected = append(rejected, v.String())
-				} else if best.source == nil || v.GreaterThan(best.version) {
-					best = offer{m.source, provider, v}
-				}
-			}
-		}
-		if best.source != nil {
-			return best, skippedWarning(need, skipped)
-		}
-	}
-	return best, notFound(need, searched, skipped, rejected)
-}
-
-func skippedWarning(need need, skipped []string) hcl.Diagnostics {
-	if len(skipped) == 0 || slices.ContainsFunc(need.constraints, func(c constraint) bool { return c.operator == exactly }) {
+func (r release) warnings(b build) hcl.Diagnostics {
+	if r.warning == "" {
 		return nil
 	}
-	return diag.Warning(hcl.Range{}, "Provider installation method not supported",
-		"Loam does not install from %s, which may have a newer version of %s than the local one selected.", strings.Join(skipped, " or "), need.provider)
-}
-
-func notFound(need need, searched, skipped, rejected []string) hcl.Diagnostics {
-	detail := fmt.Sprintf("Provider %s was not found locally for %s", need.provider, platform)
-	if len(need.constraints) > 0 {
-		detail += fmt.Sprintf(" in a version that matches %q", need.constraints)
-	}
-	if slices.Sort(rejected); len(rejected) > 0 {
-		detail += "; the versions found are " + strings.Join(slices.Compact(rejected), ", ")
-	}
-	detail += "."
-	if len(searched) > 0 {
-		detail += " Searched:\n  - " + strings.Join(searched, "\n  - ")
-	}
-	if len(skipped) == 0 {
-		skipped = []string{"a registry"}
-	}
-	return diag.Error(hcl.Range{}, "Failed to query available provider packages",
-		"%s\n\nInstalling from %s is not supported. Put the package in a filesystem mirror, or name its mirror with -plugin-dir.", detail, strings.Join(skipped, " or "))
-}
-
-// shortName leaves out the host of a public registry.
-func shortName(provider addr.Provider) string {
-	return strings.TrimPrefix(provider.Canonical().String(), addr.DefaultHost+"/")
+	return diag.Warning(hcl.Range{}, "Provider signature not fully verified", "%s was accepted. %s", b, r.warning)
 }

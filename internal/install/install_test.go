@@ -140,7 +140,7 @@ func TestPinsHoldUntilUpgraded(t *testing.T) {
 	}
 	s.locates("run `loam init`")
 	s.says(s.open().Check(wanting().Required), "no version is selected")
-	s.install(wanting(), "acme/demo was not found locally")
+	s.install(wanting(), "acme/demo was not found")
 	s.publish("mirror", demo(), "1.2.0", "1.10.0", "2.0.0", "3.0.0-beta")
 	s.install(wanting("> 5"), "the versions found are 1.10.0, 1.2.0, 2.0.0, 3.0.0-beta")
 	s.install(wanting("soon"), "Invalid version constraint")
@@ -201,11 +201,11 @@ func TestBadArchivesLeaveNothing(t *testing.T) {
 	link := zip.FileHeader{Name: "link"}
 	link.SetMode(fs.ModeSymlink)
 	for want, entry := range map[string]zip.FileHeader{
-		`"../out" leaves`:   {Name: "../out"},
-		`"/out" leaves`:     {Name: "/out"},
-		"is a link":         link,
-		"limit of 8 GiB":    {Name: "big", UncompressedSize64: 9 << 30},
-		`unpacking "short"`: {Name: "short", UncompressedSize64: 2, CompressedSize64: 6},
+		`"../out" leaves`: {Name: "../out"},
+		`"/out" leaves`:   {Name: "/out"},
+		"is a link":       link,
+		"limit of 8 GiB":  {Name: "big", UncompressedSize64: 9 << 30},
+		"not a valid zip": {Name: "short", UncompressedSize64: 2, CompressedSize64: 6},
 	} {
 		s := newSite(t)
 		s.pack(zip.FileHeader{Name: demoBinary}, entry)

@@ -2,7 +2,6 @@ package install
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -156,10 +155,5 @@ func (f lockFile) write(dir string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	draft := path + "." + rand.Text()
-	defer discard(draft)
-	if err := os.WriteFile(draft, f.bytes(), 0o644); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
+	return writeWhole(path, f.bytes())
 }

@@ -129,7 +129,7 @@ func (p *Project) Locate(provider addr.Provider) (string, error) {
 
 // packageDir is where a pinned provider is installed.
 func (p *Project) packageDir(l lock) string {
-	return filepath.Join(providerDir(filepath.Join(p.options.DataDir, "providers"), l.provider), l.version.String(), platform)
+	return build{l.provider, l.version, platform}.folder(filepath.Join(p.options.DataDir, "providers"))
 }
 
 // need is a provider that has to be installed.
@@ -138,13 +138,20 @@ type need struct {
 	constraints constraints
 }
 
-// needs merges the spellings of each provider, and leaves out those that need no package.
+// needs lists the providers that have to be installed.
 func (p *Project) needs(required map[addr.Provider][]string) ([]need, hcl.Diagnostics) {
+	return needsOf(required, func(key addr.Provider) bool {
+		_, overridden := p.settings.overrides[key]
+		_, reattached := p.reattached[key]
+		return overridden || reattached
+	})
+}
+
+// needsOf merges the spellings of each provider, and leaves out those that need no package.
+func needsOf(required map[addr.Provider][]string, supplied func(canonical addr.Provider) bool) ([]need, hcl.Diagnostics) {
 	spelling, texts := map[addr.Provider]addr.Provider{}, map[addr.Provider][]string{}
 	for _, provider := range sortedProviders(required) {
-		key := provider.Canonical()
-		_, overridden := p.settings.overrides[key]
-		if _, reattached := p.reattached[key]; !overridden && !reattached && key != addr.Builtin() {
+		if key := provider.Canonical(); !supplied(key) && key != addr.Builtin() {
 			spelling[key] = cmp.Or(spelling[key], provider)
 			texts[key] = append(texts[key], required[provider]...)
 		}

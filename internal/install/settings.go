@@ -22,11 +22,17 @@ import (
 type settings struct {
 	// explicit is set by a provider_installation block, which replaces the usual folders.
 	explicit  bool
-	methods   []method
+	methods   []configured
 	overrides map[addr.Provider]string // folders, by canonical address
 	hosts     registry.Settings
 	// pluginCache is the folder that is shared with the peers, if there is one.
 	pluginCache string
+}
+
+// configured is a method whose source is opened later, when all credentials are known.
+type configured struct {
+	open             func(*Project) source
+	include, exclude patterns
 }
 
 func loadSettings(dir string, env []string) (settings, hcl.Diagnostics) {
@@ -48,6 +54,10 @@ func loadSettings(dir string, env []string) (settings, hcl.Diagnostics) {
 		if err != nil {
 			diags = append(diags, diag.Error(hcl.Range{}, "Invalid CLI configuration", "In %s: %s.", path, err)...)
 		}
+	}
+	expanded := os.Expand(s.pluginCache, func(name string) string { return environ.Get(env, name) })
+	if s.pluginCache = cmp.Or(environ.Get(env, "TF_PLUGIN_CACHE_DIR"), expanded); s.pluginCache != "" {
+		s.pluginCache = resolve(dir, s.pluginCache)
 	}
 	return s, diags
 }

@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/mod/sumdb/dirhash"
 )
 
 // The largest providers unpack to about 1.3 GB, in a handful of files.
@@ -17,25 +21,54 @@ const (
 	maxEntries       = 10_000
 )
 
-// unzip unpacks an archive into dir, which does not exist yet.
-func unzip(ctx context.Context, path, dir string) (err error) {
-	archive, err := zip.OpenReader(path)
-	if archive == nil {
-		return fmt.Errorf("%s is not a readable zip archive: %w", path, err)
+// withEntries opens an archive, and hands its entries over if they are all safe.
+func withEntries(path string, use func([]*zip.File) error) (err error) {
+	reader, err := zip.OpenReader(path)
+	if reader == nil {
+		return fmt.Errorf("%s is not a readable zip archive: %w", filepath.Base(path), err)
 	}
-	defer func() { err = errors.Join(err, archive.Close()) }()
-	if err := checkEntries(archive.File); err != nil {
-		return fmt.Errorf("%s is refused: %w", path, err)
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	if err = checkEntries(reader.File); err == nil {
+		err = use(reader.File)
 	}
-	for _, entry := range archive.File {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := extract(entry, filepath.Join(dir, entry.Name)); err != nil {
-			return fmt.Errorf("unpacking %q from %s: %w", entry.Name, path, err)
-		}
+	if err != nil {
+		return fmt.Errorf("%s is refused: %w", filepath.Base(path), err)
 	}
 	return nil
+}
+
+// unzip unpacks an archive into dir, which does not exist yet.
+func unzip(ctx context.Context, path, dir string) error {
+	return withEntries(path, func(entries []*zip.File) error {
+		for _, entry := range entries {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := extract(entry, filepath.Join(dir, entry.Name)); err != nil {
+				return fmt.Errorf("unpacking %q: %w", entry.Name, err)
+			}
+		}
+		return nil
+	})
+}
+
+// hashEntries returns the "h1:" hash that an archive has once it is unpacked.
+func hashEntries(path string) (hash string, err error) {
+	err = withEntries(path, func(entries []*zip.File) (err error) {
+		files := map[string]*zip.File{}
+		for _, entry := range entries {
+			name := filepath.ToSlash(filepath.Clean(entry.Name))
+			if files[name] != nil {
+				return fmt.Errorf("it has two entries named %q", name)
+			}
+			if !entry.Mode().IsDir() {
+				files[name] = entry
+			}
+		}
+		hash, err = dirhash.Hash1(slices.Collect(maps.Keys(files)), func(name string) (io.ReadCloser, error) { return files[name].Open() })
+		return err
+	})
+	return hash, err
 }
 
 // checkEntries may trust the declared sizes, since package zip reads no further than they say.

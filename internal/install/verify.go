@@ -29,9 +29,13 @@ func verify(cacheDir, dir string, pin lock) (binary, hash string, err error) {
 		return "", "", err
 	}
 	if len(pin.hashes) > 0 && !slices.Contains(pin.hashes, hash) {
-		return "", "", fmt.Errorf("the package's checksum, %s, matches none of the checksums in %s: it was altered, or the file lists only other platforms or builds", hash, LockFileName)
+		return "", "", notPinned(hash)
 	}
 	return binary, hash, nil
+}
+
+func notPinned(hash string) error {
+	return fmt.Errorf("the package's checksum, %s, matches none of the checksums in %s: it was altered, or the file lists only other platforms or builds, which `loam providers lock` adds to", hash, LockFileName)
 }
 
 // hashFolder returns the "h1:" hash. It reads the files only if one has changed.

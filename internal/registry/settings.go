@@ -42,7 +42,7 @@ func tokensIn(env []string) map[string]string {
 
 // hostKey is one spelling for a host: ASCII, in lower case, and without the port 443.
 func hostKey(host string) string {
-	if key, err := svchost.ForComparison(host); err == nil {
+	if key, err := svchost.ForComparison(svchost.ForDisplay(host)); err == nil {
 		return string(key)
 	}
 	return strings.TrimSuffix(strings.ToLower(host), ":443")

@@ -87,6 +87,12 @@ func noticeText(event loam.Event) string {
 		return "Waiting for the state lock: " + e.Reason
 	case loam.ModuleInstalled:
 		return fmt.Sprintf("- %s in %s", strings.TrimSpace(e.Address+" "+e.Version), e.Dir)
+	case loam.ProviderDownload:
+		share := ""
+		if e.Total > 0 {
+			share = fmt.Sprintf(" %d%% of %.1f MB", 100*e.Bytes/e.Total, float64(e.Total)/1e6)
+		}
+		return fmt.Sprintf("- Downloading %s v%s for %s...%s", e.Source, e.Version, e.Platform, share)
 	case loam.ProviderInstalled:
 		if e.Reused {
 			return fmt.Sprintf("- Using previously-installed %s v%s", e.Source, e.Version)
