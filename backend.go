@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
@@ -35,6 +36,8 @@ type place struct {
 	StatePath string `json:"state_path,omitempty"`
 	// block is zero unless the place comes straight from a backend block.
 	block hcl.Range
+	// backup, if set, overrides the options' BackupPath for StatePath.
+	backup string
 }
 
 func defaultPlace(statePath string) place {
@@ -107,7 +110,7 @@ func (c *call) openBackend(p place) (backend.Backend, string, bool) {
 		return nil, "", c.fail("Incompatible options", "-state, -state-out and -backup name local files, but the state is in the %q backend. Leave them out.", p.Type)
 	}
 	if p.StatePath != "" {
-		return local.New(local.Options{Dir: c.dir, Path: p.StatePath, BackupPath: c.options.BackupPath}), backend.DefaultWorkspace, true
+		return local.New(local.Options{Dir: c.dir, Path: p.StatePath, BackupPath: cmp.Or(p.backup, c.options.BackupPath)}), backend.DefaultWorkspace, true
 	}
 	b, err := c.newBackend(c.ctx, p.Type, p.Arguments.Value)
 	if err != nil {
@@ -146,6 +149,7 @@ func (c *call) openSession(b backend.Backend, name string, purpose purpose) (*st
 	if purpose == toChange {
 		options.Operation = "OperationTypeApply"
 	}
+	c.log(slog.LevelInfo, "opening the state", slog.String("workspace", name), slog.Bool("lock", !options.NoLock))
 	session, diags := store.Open(c.ctx, b, options)
 	if !c.report(diags) {
 		return nil, false

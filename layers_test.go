@@ -14,7 +14,7 @@ const module = "github.com/loam-iac/loam"
 const layers = `
 	internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
 	cmd internal/cli internal/render .
-	internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
+	internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
 	internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
 	internal/pool internal/builtin internal/provision internal/funcs
 	internal/store internal/history internal/memory backend internal/plan internal/state

@@ -2,6 +2,8 @@ package loam
 
 import (
 	"context"
+	"io"
+	"log/slog"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -30,8 +32,18 @@ type Options struct {
 	Ask func(Question) (string, error)
 	// Events, if set, receives events one at a time. The run waits for it.
 	Events func(Event)
+	// Logger, if set, is told what the engine does. It receives no values, so no secrets.
+	Logger *slog.Logger
+	// ProviderLog, if set, receives what providers print, which may be secret: a line with each Write, from
+	// many goroutines. Their own logs are off unless Env sets TF_LOG or TF_LOG_PROVIDER.
+	ProviderLog io.Writer
 	// Timing makes Plan, Apply and Run end with a [Timing] event.
 	Timing bool
+
+	// TestDir is where Init, Validate and Test look for test files, besides the module's own directory; "tests" if "".
+	TestDir string
+	// NoTests makes them read no test files.
+	NoTests bool
 
 	// Backends serves backend blocks other than "local", by type. A type that is missing here is refused.
 	Backends map[string]BackendFactory

@@ -40,7 +40,7 @@ func (c *call) openPool() bool {
 		return false
 	}
 	providers := pool.New(pool.Options{
-		Locate: c.project.Locate, Env: c.options.Env, Dir: c.dir,
+		Locate: c.locate, Log: c.options.ProviderLog, Env: c.options.Env, Dir: c.dir,
 		CacheDir: install.CacheDir(c.options.Env), RemoteState: c.remoteOutputs, Timing: c.timing,
 	})
 	c.pool, c.unwatch = providers, context.AfterFunc(c.closed, func() { endPool(providers) })

@@ -121,6 +121,7 @@ func (w *Workspace) Select() error {
 }
 
 func (w *Workspace) emit(e Event) {
+	w.logEvent(e)
 	if w.options.Events != nil {
 		w.emitting.Lock()
 		defer w.emitting.Unlock()

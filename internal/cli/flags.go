@@ -40,6 +40,11 @@ func (a *app) stateFlag(flags *flag.FlagSet) {
 func (a *app) warningFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&a.style.CompactWarnings, "compact-warnings", false, "Show only the titles and places of warnings.")
 	flags.Var(negated{&a.style.AllWarnings}, "consolidate-warnings", "Show each of several warnings that have one title.")
+	flags.BoolVar(&a.style.FoldErrors, "consolidate-errors", false, "Show only one of several errors that say the same.")
+}
+
+func (a *app) sensitiveFlag(flags *flag.FlagSet) {
+	flags.BoolVar(&a.style.ShowSensitive, "show-sensitive", false, "Show sensitive values.")
 }
 
 // planFlags is what plan, apply and destroy have in common.
@@ -54,6 +59,7 @@ func (a *app) planFlags(flags *flag.FlagSet) *planFlags {
 	a.lockFlags(flags)
 	a.stateFlag(flags)
 	a.warningFlags(flags)
+	a.sensitiveFlag(flags)
 	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
 	flags.BoolVar(&a.style.Concise, "concise", false, "Leave out the progress lines.")
 	flags.BoolVar(&a.options.Timing, "timing", false, "End with where the time went.")
@@ -67,13 +73,17 @@ func (a *app) planFlags(flags *flag.FlagSet) *planFlags {
 	flags.Func("exclude", "Leave out this `address` and what needs it. May be repeated.", appendTo(&p.Excludes))
 	flags.Func("exclude-file", "Read -exclude addresses from a `file`, one on each line.", a.appendLinesTo(&p.Excludes))
 	flags.Func("replace", "Replace the instance at this `address`. May be repeated.", appendTo(&p.Replace))
+	parallelismFlag(flags, &p.Parallelism)
+	return p
+}
+
+func parallelismFlag(flags *flag.FlagSet, limit *int) {
 	flags.Func("parallelism", "Make at most `n` provider calls at once. The default is 10.", func(text string) (err error) {
-		if p.Parallelism, err = strconv.Atoi(text); err != nil || p.Parallelism < 1 {
+		if *limit, err = strconv.Atoi(text); err != nil || *limit < 1 {
 			return errors.New("it must be a whole number of 1 or more")
 		}
 		return nil
 	})
-	return p
 }
 
 func (p *planFlags) options() (loam.PlanOptions, error) {

@@ -11,6 +11,7 @@ import (
 func defineOutput(a *app, flags *flag.FlagSet) action {
 	a.variableFlags(flags)
 	a.stateFlag(flags)
+	a.sensitiveFlag(flags)
 	asJSON := flags.Bool("json", false, "Write JSON, sensitive values included.")
 	raw := flags.Bool("raw", false, "Write one string, number or bool exactly as it is.")
 	return func(ctx context.Context, operands []string) error {
@@ -34,7 +35,7 @@ func defineOutput(a *app, flags *flag.FlagSet) action {
 			case *asJSON:
 				return render.OutputsJSON(a.stdout, state.Outputs)
 			default:
-				return render.Outputs(a.stdout, state.Outputs)
+				return render.Outputs(a.stdout, a.style.Revealed(state.Outputs))
 			}
 		})
 	}

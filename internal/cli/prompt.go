@@ -30,7 +30,11 @@ func (a *app) ask(ctx context.Context, question string, secret bool) (string, er
 			return string(line), err
 		}
 	}
+	return interruptibly(ctx, read)
+}
 
+// interruptibly stops waiting for input when ctx is done.
+func interruptibly(ctx context.Context, read func() (string, error)) (string, error) {
 	var line string
 	done := make(chan error, 1)
 	go func() {

@@ -13,16 +13,25 @@ import (
 
 func defineShow(a *app, flags *flag.FlagSet) action {
 	a.variableFlags(flags)
+	a.sensitiveFlag(flags)
+	latest := flags.Bool("state", false, "Show the state, which is the default.")
+	planFile := flags.String("plan", "", "Show the saved plan in this `file`.")
 	asJSON := flags.Bool("json", false, "Write one JSON document, sensitive values included.")
 	return func(ctx context.Context, operands []string) error {
 		a.answerOnly = *asJSON
+		if *planFile != "" {
+			operands = append(operands, *planFile)
+		}
+		if len(operands) > 1 || *latest && len(operands) > 0 {
+			return failure("Conflicting object types to show", "Give only one of -state, -plan and a file.")
+		}
 		if len(operands) == 1 {
 			name := operands[0]
 			content, err := os.ReadFile(a.path(name))
 			if err != nil {
 				return failure("Failed to read the given file as a state or plan file", "%s cannot be read: %v.", name, source.Cause(err))
 			}
-			if !looksLikeState(content) {
+			if *planFile != "" || !looksLikeState(content) {
 				return a.withWorkspace(ctx, func(w *loam.Workspace) error { return a.showPlan(ctx, w, name, content, *asJSON) })
 			}
 			a.options.StatePath = name

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/render"
 )
 
 func (a *app) withState(ctx context.Context, use func(*loam.State) error) error {
@@ -23,6 +24,7 @@ func (a *app) withState(ctx context.Context, use func(*loam.State) error) error 
 func defineStateList(a *app, flags *flag.FlagSet) action {
 	a.variableFlags(flags)
 	a.stateFlag(flags)
+	id := flags.String("id", "", "List only the instances whose attribute id has this `value`.")
 	return func(ctx context.Context, patterns []string) error {
 		a.answerOnly = true
 		return a.withState(ctx, func(state *loam.State) error {
@@ -32,9 +34,27 @@ func defineStateList(a *app, flags *flag.FlagSet) action {
 			}
 			instances, err := matching(instances, patterns)
 			for _, instance := range instances {
-				a.print(instance.Address + "\n")
+				if *id == "" || state.ID(instance.Address) == *id {
+					a.print(instance.Address + "\n")
+				}
 			}
 			return err
+		})
+	}
+}
+
+func defineStateShow(a *app, flags *flag.FlagSet) action {
+	a.variableFlags(flags)
+	a.stateFlag(flags)
+	a.sensitiveFlag(flags)
+	return func(ctx context.Context, operands []string) error {
+		a.answerOnly = true
+		return a.withState(ctx, func(state *loam.State) error {
+			object, err := state.Object(ctx, operands[0])
+			if err != nil {
+				return err
+			}
+			return render.State(a.stdout, []loam.Object{object}, nil, a.textStyle())
 		})
 	}
 }

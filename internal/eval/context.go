@@ -23,7 +23,7 @@ func (r *Run) globalContext() *hcl.EvalContext {
 	})
 	return &hcl.EvalContext{
 		Variables: map[string]cty.Value{"terraform": engine, "tofu": engine},
-		Functions: funcs.Table(funcs.Options{Dir: r.Dir, Home: r.Home, PlanTime: r.PlanTime, Applying: r.Stage == Applying}),
+		Functions: funcs.Table(funcs.Options{Dir: r.Dir, Home: r.Home, PlanTime: r.PlanTime, Applying: r.Stage == Applying || r.Inspecting}),
 	}
 }
 
@@ -165,13 +165,23 @@ func (m *Module) wholeCall(decl *graph.Call) (cty.Value, bool) {
 
 // Evaluate gives the value of an expression that stands in no block of the module.
 func (m *Module) Evaluate(e hcl.Expression) (cty.Value, bool) {
+	ctx, ok := m.Scope(e.Variables())
+	if !ok {
+		return cty.DynamicVal, false
+	}
+	v, diags := e.Value(ctx)
+	return v, m.run.Diags.Add(diags)
+}
+
+// Scope binds what the traversals name, for expressions that stand in no block of the module.
+func (m *Module) Scope(traversals []hcl.Traversal) (*hcl.EvalContext, bool) {
 	var uses []graph.Use
-	for _, traversal := range e.Variables() {
+	for _, traversal := range traversals {
 		use, diags := m.run.Graph.Resolve(m.Decl, traversal)
 		if !m.run.Diags.Add(diags) {
-			return cty.DynamicVal, false
+			return nil, false
 		}
 		uses = append(uses, use)
 	}
-	return m.evaluate(e, uses)
+	return m.context(uses)
 }

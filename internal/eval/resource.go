@@ -140,7 +140,7 @@ func (r *Resource) bind(place *branch, use graph.Use) (ok bool) {
 
 func (r *Resource) whole() (cty.Value, bool) {
 	ephemeral := r.Addr.Mode == addr.Ephemeral
-	if r.Module.run.Stage == Validating {
+	if run := r.Module.run; run.Stage == Validating || run.Inspecting && run.Prior.Resources[r.Addr] == nil {
 		if ephemeral && graph.KeyKind(r.Decl.Repetition) == addr.KindNone {
 			return cty.DynamicVal.Mark(marks.Ephemeral), true
 		}

@@ -41,6 +41,18 @@ type Settings struct {
 	Events                 event.Sink
 	// Timing is nil unless the run is timed.
 	Timing *timing.Recorder
+	// Doubles is nil except in a test.
+	Doubles Doubles
+	// Inspect, if set, sees a plan or an apply that has ended, while its values can still be asked for.
+	Inspect func(*Run)
+}
+
+// Doubles stands in for providers.
+type Doubles interface {
+	// Mocked reports whether a provider block is never to be configured.
+	Mocked(addr.ProviderConfig) bool
+	// For returns what answers for an object: h.Provider, or something in its place.
+	For(h *Handle) pool.Provider
 }
 
 // Input is a value for a variable of the root module, as it was given.
@@ -73,6 +85,10 @@ type Phase struct {
 	AsItStands bool
 	// FromState takes each resource's instances from Prior, and checks no condition.
 	FromState bool
+	// Inspecting lets impure functions run, and makes unknown the resources that Prior lacks, ephemeral ones too.
+	Inspecting bool
+	// KnownProviders refuses to configure a provider with unknown arguments.
+	KnownProviders bool
 }
 
 // Run is one phase in progress.
@@ -173,6 +189,9 @@ func (r *Run) stopProviders() {
 
 // Close ends the phase's ephemeral resources and providers, and returns all that it reported.
 func (r *Run) Close() hcl.Diagnostics {
+	if r.Inspect != nil && r.Stage != Validating {
+		r.Inspect(r)
+	}
 	r.unwatch()
 	for _, l := range slices.Backward(r.leases) {
 		l.close()

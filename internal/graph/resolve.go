@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -61,7 +60,7 @@ func declared[D any](declarations map[string]*D, ref expr.Ref, noun string) (*D,
 		return found, nil
 	}
 	return nil, diag.Error(ref.Range, "Reference to undeclared "+noun, "This module declares no %s named %q.%s",
-		noun, ref.Name, suggest(ref.Name, slices.Sorted(maps.Keys(declarations))))
+		noun, ref.Name, diag.Suggest(ref.Name, slices.Sorted(maps.Keys(declarations))))
 }
 
 func resolveCall(m *Module, use Use) (Use, hcl.Diagnostics) {
@@ -90,7 +89,7 @@ func (g *Graph) resolveResource(at place, ref expr.Ref) (*Node, hcl.Diagnostics)
 		for _, r := range at.module.Resources {
 			names = append(names, r.Node.Name)
 		}
-		return nil, diag.Error(ref.Range, "Reference to undeclared resource", "This module does not declare %s.%s", ref.Resource, suggest(ref.Resource.String(), names))
+		return nil, diag.Error(ref.Range, "Reference to undeclared resource", "This module does not declare %s.%s", ref.Resource, diag.Suggest(ref.Resource.String(), names))
 	}
 	if check := n.Resource.Check; check != nil && check != at.check {
 		return nil, diag.Error(ref.Range, "Reference to scoped resource", "%s can be used only inside the check %q. Move it out of that block.", ref.Resource, check.Name)
@@ -161,22 +160,8 @@ func checkPath(block *schema.Block, path hcl.Traversal) hcl.Diagnostics {
 		inside = nested.Type()
 	default:
 		return diag.Error(path[0].SourceRange(), "Unsupported attribute", "This object has no argument, nested block, or exported attribute named %q.%s",
-			name, suggest(name, slices.Sorted(maps.Keys(block.Type().AttributeTypes()))))
+			name, diag.Suggest(name, slices.Sorted(maps.Keys(block.Type().AttributeTypes()))))
 	}
 	_, diags := path[1:].TraverseRel(cty.UnknownVal(inside))
 	return diags
-}
-
-// suggest names the candidate that a misspelt name most likely means.
-func suggest(name string, candidates []string) string {
-	best, nearest := "", 3
-	for _, candidate := range candidates {
-		if distance := levenshtein.Distance(name, candidate, nil); distance < nearest {
-			best, nearest = candidate, distance
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf(" Did you mean %q?", best)
 }

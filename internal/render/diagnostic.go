@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mitchellh/go-wordwrap"
 
@@ -34,9 +35,9 @@ func diagnosticText(d *loam.Diagnostic, more int, options Options) string {
 	}
 	switch {
 	case more == 1:
-		out.WriteString("\n(and one more similar warning elsewhere)\n")
+		fmt.Fprintf(&out, "\n(and one more similar %s elsewhere)\n", d.Severity)
 	case more > 1:
-		fmt.Fprintf(&out, "\n(and %d more similar warnings elsewhere)\n", more)
+		fmt.Fprintf(&out, "\n(and %d more similar %ss elsewhere)\n", more, d.Severity)
 	}
 	return out.String()
 }
@@ -68,8 +69,8 @@ func snippetText(s *loam.Snippet, color term.Color) string {
 		line := strings.TrimRight(whole, "\r\n")
 		start := min(max(s.HighlightStart-offset, 0), len(line))
 		end := min(max(s.HighlightEnd-offset, start), len(line))
-		fmt.Fprintf(&out, "%4d: %s%s%s\n", number, term.Line(line[:start]),
-			color.Paint(term.Underline, term.Line(line[start:end])), term.Line(line[end:]))
+		before, fault, after := excerpt(line, start, end)
+		fmt.Fprintf(&out, "%4d: %s%s%s\n", number, term.Line(before), color.Paint(term.Underline, term.Line(fault)), term.Line(after))
 		offset, number = offset+len(whole), number+1
 	}
 	if len(s.Values) > 0 {
@@ -77,9 +78,34 @@ func snippetText(s *loam.Snippet, color term.Color) string {
 	}
 	for _, note := range s.Values {
 		fmt.Fprintf(&out, "    %s %s %s\n", color.Paint(term.Faint, "│"),
-			color.Paint(term.Bold, term.Line(note.Reference)), term.Line(note.Statement))
+			color.Paint(term.Bold, term.Line(note.Reference)), term.Line(head(note.Statement, longestLine)))
 	}
 	return out.String()
+}
+
+// A source line of more than longestLine characters keeps only margin of them on each side of the fault.
+const (
+	longestLine = 240
+	margin      = 60
+)
+
+// excerpt splits a line around the part at fault, and shortens a very long one.
+func excerpt(line string, start, end int) (before, fault, after string) {
+	before, fault, after = line[:start], line[start:end], line[end:]
+	if utf8.RuneCountInString(line) <= longestLine {
+		return before, fault, after
+	}
+	if runes := []rune(before); len(runes) > margin {
+		before = "…" + string(runes[len(runes)-margin:])
+	}
+	return before, head(fault, longestLine-2*margin), head(after, margin)
+}
+
+func head(text string, characters int) string {
+	if runes := []rune(text); len(runes) > characters {
+		return string(runes[:characters]) + "…"
+	}
+	return text
 }
 
 // wrap breaks long lines, but not indented ones, which are code or lists.

@@ -96,7 +96,7 @@ func (h *human) Outputs(outputs map[string]loam.Output) {
 func (h *human) outputs(outputs map[string]loam.Output) {
 	if len(outputs) > 0 {
 		h.print("\n" + h.color.Paint(term.Green, "Outputs:") + "\n\n")
-		h.out.write(appendOutputs(nil, outputs))
+		h.out.write(appendOutputs(nil, h.options.Revealed(outputs)))
 	}
 }
 
@@ -123,8 +123,8 @@ func (h *human) report(diagnostics loam.Diagnostics) {
 		}
 	}
 	h.warnings = nil
-	for _, d := range errs {
-		h.errs.write([]byte(diagnosticText(d, 0, h.options)))
+	for _, group := range foldWarnings(errs, !h.options.FoldErrors) {
+		h.errs.write([]byte(diagnosticText(group.first, group.more, h.options)))
 	}
 }
 

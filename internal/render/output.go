@@ -9,10 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam-iac/loam"
+	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/render/diff"
 	"github.com/loam-iac/loam/internal/render/term"
 )
@@ -32,7 +34,7 @@ func OutputsJSON(w io.Writer, outputs map[string]loam.Output) error {
 	return writeIndented(w, document)
 }
 
-// Value writes one value without marks as an expression, on as many lines as it needs.
+// Value writes one value as an expression, on as many lines as it needs, with its marked parts hidden.
 func Value(w io.Writer, v cty.Value) error {
 	_, err := w.Write(append(appendValue(nil, v, 0), '\n'))
 	return err
@@ -113,12 +115,16 @@ func appendOutputs(out []byte, outputs map[string]loam.Output) []byte {
 // appendValue spells v so that its type shows too, as in tolist(["a"]).
 func appendValue(out []byte, v cty.Value, indent int) []byte {
 	switch ty := v.Type(); {
+	case marks.Has(v, marks.Ephemeral):
+		return append(out, "(ephemeral value)"...)
 	case v.IsMarked():
 		return append(out, "(sensitive value)"...)
 	case !v.IsKnown():
 		return append(out, "(known after apply)"...)
 	case v.IsNull():
 		return append(out, nullText(ty)...)
+	case ty == typeexpr.TypeConstraintType:
+		return append(out, typeText(typeexpr.TypeConstraintFromVal(v), "")...)
 	case ty == cty.String:
 		return appendString(out, v.AsString(), indent)
 	case ty == cty.Number:

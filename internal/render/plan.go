@@ -51,6 +51,9 @@ func (p *page) block(instance *loam.Instance, body *diff.Node, depth int) {
 func (p *page) flush() { p.to.write(p.Text) }
 
 func writePlan(to *stream, plan *loam.Plan, options Options) {
+	if options.ShowSensitive {
+		plan = revealer{}.plan(plan)
+	}
 	p := newPage(to, options)
 	defer p.flush()
 	drifted := p.drift(plan)

@@ -16,6 +16,9 @@ import (
 // State writes objects and outputs as the show command does. With one object
 // and no outputs, it is what state show prints.
 func State(w io.Writer, objects []loam.Object, outputs map[string]loam.Output, options Options) error {
+	if options.ShowSensitive {
+		objects, outputs = revealer{}.objects(objects), options.Revealed(outputs)
+	}
 	out := stream{to: w}
 	p := newPage(&out, options)
 	p.Whole = true

@@ -44,6 +44,10 @@ type Options struct {
 	AllWarnings bool
 	// Concise leaves out the progress lines.
 	Concise bool
+	// FoldErrors folds errors as warnings are folded.
+	FoldErrors bool
+	// ShowSensitive shows the sensitive values in plans, states and outputs.
+	ShowSensitive bool
 }
 
 // stream is a writer that remembers its first failure.

@@ -1,0 +1,181 @@
+package loam
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/format"
+	"github.com/loam-iac/loam/internal/graph"
+	"github.com/loam-iac/loam/internal/jsonschema"
+	"github.com/loam-iac/loam/internal/source"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// Format returns the content of a native-syntax file in the conventional style.
+// The name is for errors. Text that is not UTF-8 is refused.
+func Format(name string, content []byte) ([]byte, error) {
+	formatted, diags := format.Source(name, content)
+	if !diags.HasErrors() {
+		return formatted, nil
+	}
+	q := quoter{bodies: map[string]*hclsyntax.Body{}, source: func(string) []byte {
+		if strings.HasSuffix(name, ".tfvars") {
+			return nil // there is no telling which of its values are secret
+		}
+		return source.Decode(content)
+	}}
+	var errs Diagnostics
+	for _, d := range diags {
+		errs = append(errs, q.diagnostic(d))
+	}
+	return nil, errs
+}
+
+// Requirements is the providers that a module needs.
+type Requirements struct {
+	// Providers has the version constraints, or "", by source address.
+	Providers map[string]string
+	// Calls has the modules that this one calls, by name.
+	Calls map[string]*Requirements
+	// Stored lists the providers of the objects in the state, in order. Only the root module has it.
+	Stored []string
+}
+
+// Requirements tells which providers the root module, the modules below it and the state need. They need not be installed.
+func (w *Workspace) Requirements(ctx context.Context) (*Requirements, error) {
+	return perform(ctx, w, func(c *call) *Requirements {
+		if !c.load(config.LoadOptions{}) {
+			return nil
+		}
+		recorded, ok := c.lookAtState()
+		if !ok {
+			return nil
+		}
+		root := requirementsOf(c.tree)
+		for _, provider := range slices.SortedFunc(maps.Keys(providersIn(recorded)), byName) {
+			root.Stored = append(root.Stored, provider.String())
+		}
+		return root
+	})
+}
+
+func requirementsOf(tree *config.Tree) *Requirements {
+	r := &Requirements{Providers: map[string]string{}, Calls: map[string]*Requirements{}}
+	for provider, constraints := range tree.Module.RequiredProviders() {
+		slices.Sort(constraints)
+		r.Providers[provider.String()] = strings.Join(slices.Compact(constraints), ", ")
+	}
+	for name, child := range tree.Children {
+		r.Calls[name] = requirementsOf(child)
+	}
+	return r
+}
+
+// SchemasJSON returns the document of providers schema -json, for the providers of the configuration and the state.
+func (w *Workspace) SchemasJSON(ctx context.Context) ([]byte, error) {
+	return perform(ctx, w, func(c *call) []byte {
+		if !c.openPool() || !c.load(config.LoadOptions{}) || !c.report(c.project.Check(c.tree.RequiredProviders())) {
+			return nil
+		}
+		recorded, ok := c.lookAtState()
+		if !ok {
+			return nil
+		}
+		needed := providersIn(recorded)
+		for provider := range c.tree.RequiredProviders() {
+			needed.add(provider)
+		}
+		schemas, ok := c.schemas(needed)
+		if !ok {
+			return nil
+		}
+		document, err := jsonschema.Providers(schemas)
+		c.check(err, "Failed to marshal provider schemas to JSON")
+		return document
+	})
+}
+
+// NodeKind is what a [Node] stands for. Later releases may add kinds.
+type NodeKind string
+
+// The kinds. A module call is two nodes: one that decides its instances, and one that follows all that is in them.
+const (
+	VariableNode    NodeKind = "variable"
+	LocalNode       NodeKind = "local"
+	OutputNode      NodeKind = "output"
+	ResourceNode    NodeKind = "resource"
+	ProviderNode    NodeKind = "provider"
+	CheckNode       NodeKind = "check"
+	ImportNode      NodeKind = "import"
+	ModuleStartNode NodeKind = "module-start"
+	ModuleEndNode   NodeKind = "module-end"
+)
+
+// Node is one declaration in the graph of a configuration.
+type Node struct {
+	Kind NodeKind
+	// Address has no instance keys, as in module.net.aws_subnet.app.
+	Address string
+	// DependsOn is what the declaration needs directly.
+	DependsOn []*Node
+}
+
+// Graph lists the declarations of the configuration, each after those that it depends on.
+func (w *Workspace) Graph(ctx context.Context) ([]*Node, error) {
+	return perform(ctx, w, func(c *call) []*Node {
+		if !c.loadWithProviders(config.LoadOptions{}) {
+			return nil
+		}
+		program, diags := eval.Prepare(c.ctx, c.settings(0), &state.State{})
+		if !c.report(diags) {
+			return nil
+		}
+		return publicNodes(program.Graph)
+	})
+}
+
+// Graph is [Workspace.Graph] for the configuration that the plan was made from.
+func (p *Plan) Graph() ([]*Node, error) {
+	built, diags := graph.Build(p.tree, graph.Schemas(p.schemas))
+	if i := slices.IndexFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError }); i >= 0 {
+		return nil, failure(diags[i].Summary, "%s", diags[i].Detail)
+	}
+	return publicNodes(built), nil
+}
+
+func publicNodes(g *graph.Graph) []*Node {
+	kinds := map[graph.Kind]NodeKind{
+		graph.KindVariable: VariableNode, graph.KindLocal: LocalNode, graph.KindOutput: OutputNode,
+		graph.KindResource: ResourceNode, graph.KindProvider: ProviderNode, graph.KindCheck: CheckNode,
+		graph.KindImport: ImportNode, graph.KindExpand: ModuleStartNode, graph.KindCallDone: ModuleEndNode,
+	}
+	var nodes []*Node
+	// A node that has no public kind stands for those that it depends on.
+	standsFor := make(map[*graph.Node][]*Node, len(g.Nodes))
+	for _, n := range g.Nodes {
+		var needed []*Node
+		seen := map[*Node]bool{}
+		for _, dep := range n.Deps {
+			for _, public := range standsFor[dep.Node] {
+				if !seen[public] {
+					seen[public], needed = true, append(needed, public)
+				}
+			}
+		}
+		if standsFor[n] = needed; kinds[n.Kind] != "" {
+			public := &Node{kinds[n.Kind], n.String(), needed}
+			if n.Kind == graph.KindProvider {
+				public.Address = n.Provider.Addr.String()
+			}
+			nodes, standsFor[n] = append(nodes, public), []*Node{public}
+		}
+	}
+	return nodes
+}
