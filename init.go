@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/install"
 	"github.com/loam-iac/loam/internal/planner"
+	"github.com/loam-iac/loam/internal/testrun"
 )
 
 // InitOptions adjusts Init.
@@ -123,8 +124,8 @@ func (c *call) install(options InitOptions, required map[addr.Provider][]string)
 // no state and no values of variables, and touches no remote object.
 func (w *Workspace) Validate(ctx context.Context) error {
 	return performVoid(ctx, w, func(c *call) {
-		if c.loadWithProviders(config.LoadOptions{}) {
-			c.report(planner.Validate(c.ctx, c.settings(0)))
+		if c.loadWithProviders(config.LoadOptions{TestDir: c.testDir()}) {
+			c.report(append(planner.Validate(c.ctx, c.settings(0)), testrun.Validate(c.ctx, c.settings(0))...))
 		}
 	})
 }

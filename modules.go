@@ -65,9 +65,9 @@ func (c *call) initModules(options InitOptions) bool {
 		}
 	}
 	if options.SkipModules {
-		return c.load(config.LoadOptions{}) && c.checkModules()
+		return c.load(config.LoadOptions{TestDir: c.testDir()}) && c.checkModules()
 	}
-	var load config.LoadOptions
+	load := config.LoadOptions{TestDir: c.testDir()}
 	followModules(&load, set, func(call modfetch.Call) (string, error) { return set.Install(c.ctx, call) })
 	if !c.load(load) {
 		c.check(set.Save(), recordingFailed)
@@ -85,13 +85,14 @@ func installedModule(module *config.Tree) install.InstalledModule {
 // recordModules notes where each module call leads.
 func (c *call) recordModules(set *modfetch.Set) bool {
 	var modules []install.InstalledModule
-	for module := range c.tree.All() {
+	for prefix, module := range c.tree.WithTested {
 		entry := installedModule(module)
+		entry.Key = strings.Trim(prefix+"."+entry.Key, ".")
 		if fetched, ok := set.Record(entry.Key); ok {
 			entry = fetched
 		}
-		if modules = append(modules, entry); module.Parent != nil {
-			c.emit(ModuleInstalled{Address: string(module.Path), Dir: entry.Dir, Version: entry.Version})
+		if modules = append(modules, entry); entry.Key != "" {
+			c.emit(ModuleInstalled{Address: strings.Trim(prefix+"."+string(module.Path), "."), Dir: entry.Dir, Version: entry.Version})
 		}
 	}
 	return len(modules) == 1 || c.check(install.WriteModules(c.dataDir, modules), recordingFailed)

@@ -13,6 +13,7 @@ func defineInit(a *app, flags *flag.FlagSet) action {
 	a.inputFlag(flags)
 	a.lockFlags(flags)
 	a.warningFlags(flags)
+	a.testDirFlag(flags)
 	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
 	var options loam.InitOptions
 	flags.Var(negated{&options.SkipBackend}, "backend", "Leave the backend and the state alone.")

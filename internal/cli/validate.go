@@ -12,7 +12,8 @@ func defineValidate(a *app, flags *flag.FlagSet) action {
 	a.variableFlags(flags)
 	a.warningFlags(flags)
 	asJSON := flags.Bool("json", false, "Write the result as one JSON document.")
-	flags.BoolFunc("no-tests", "Check no test files, which is all that Loam does.", func(string) error { return nil })
+	a.testDirFlag(flags)
+	flags.BoolVar(&a.options.NoTests, "no-tests", false, "Check no test files.")
 	return func(ctx context.Context, _ []string) error {
 		var found loam.Diagnostics
 		a.options.Events = func(e loam.Event) {

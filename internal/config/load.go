@@ -63,6 +63,9 @@ func Load(opts LoadOptions) (*Tree, *Snapshot, hcl.Diagnostics) {
 	if root.Module != nil {
 		root.scope = &staticScope{tree: root, shared: &staticShared{opts: opts}}
 		l.visit(root, "")
+		if opts.TestDir != "" {
+			l.loadTests(root)
+		}
 	}
 	if l.diags.HasErrors() {
 		root = nil

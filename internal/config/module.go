@@ -18,6 +18,8 @@ type Tree struct {
 	Children map[string]*Tree
 	// Source and Version are the evaluated arguments of Call.
 	Source, Version string
+	// Tests has the test files, in order, of a root that was loaded with them.
+	Tests []*TestFile
 
 	scope *staticScope
 }

@@ -29,6 +29,8 @@ type LoadOptions struct {
 	Confine func(ModuleRequest) error
 	// RootOnly leaves the calls of the root module unfollowed, for commands that need only its backend.
 	RootOnly bool
+	// TestDir, unless it is "", has Load read the test files in it and in the root module.
+	TestDir string
 }
 
 // ModuleRequest asks for a module that has to be installed.

@@ -35,12 +35,12 @@ func (t *Tree) walk(yield func(*Tree) bool) bool {
 	return true
 }
 
-// RequiredProviders lists the providers that t and the modules below it
+// RequiredProviders lists the providers that t, the modules below it and those of its tests
 // declare or imply, the built-in one included, with their version constraints.
 func (t *Tree) RequiredProviders() map[addr.Provider][]string {
 	required := map[addr.Provider][]string{}
 	seen := map[*Module]bool{}
-	for node := range t.All() {
+	for _, node := range t.WithTested {
 		if !seen[node.Module] {
 			seen[node.Module] = true
 			node.Module.addRequired(required)

@@ -21,7 +21,7 @@ func (m *Module) verify(n *graph.Node, object string, conditions []*config.Condi
 	}
 	ok := true
 	for _, condition := range conditions {
-		status, message, diags := judge(condition, ctx)
+		status, message, diags := Judge(condition, ctx)
 		if status == state.CheckFail {
 			failure := diag.Error(condition.Condition.Range(), summary, "%s", message)
 			if failure[0].Expression, failure[0].EvalContext = condition.Condition, ctx; at != (hcl.Range{}) {
@@ -45,7 +45,8 @@ func (m *Module) verify(n *graph.Node, object string, conditions []*config.Condi
 	return ok
 }
 
-func judge(condition *config.Condition, ctx *hcl.EvalContext) (status state.CheckStatus, message string, diags hcl.Diagnostics) {
+// Judge evaluates a condition. The message is set if it fails.
+func Judge(condition *config.Condition, ctx *hcl.EvalContext) (status state.CheckStatus, message string, diags hcl.Diagnostics) {
 	result, diags := condition.Condition.Value(ctx)
 	text, textDiags := condition.Message.Value(ctx)
 	if diags = append(diags, textDiags...); diags.HasErrors() {

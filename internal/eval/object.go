@@ -47,7 +47,14 @@ func (r *Run) Handle(address addr.Instance, recorded addr.ProviderConfig, key ad
 		}
 	}
 	h.Provider, ok = r.Provider(block, key, address, hcl.Range{})
+	h.useDouble()
 	return h, ok
+}
+
+func (h *Handle) useDouble() {
+	if h.run.Doubles != nil {
+		h.Provider = h.run.Doubles.For(h)
+	}
 }
 
 // Range is the object's block, or zero.

@@ -63,6 +63,9 @@ func (r *Run) Provider(decl *graph.Provider, key addr.Key, user addr.Instance, a
 }
 
 func (r *Run) configure(decl *graph.Provider, ctx *hcl.EvalContext) (pool.Provider, bool) {
+	if r.Doubles != nil && r.Doubles.Mocked(decl.Addr) {
+		return r.anyProcess(decl)
+	}
 	if !r.Diags.Add(diag.About(decl.Addr.String(), decl.Incomplete)) {
 		return nil, false
 	}
@@ -71,6 +74,10 @@ func (r *Run) configure(decl *graph.Provider, ctx *hcl.EvalContext) (pool.Provid
 		return nil, false
 	}
 	settings, _ = settings.UnmarkDeep()
+	if r.KnownProviders && !settings.IsWhollyKnown() {
+		return nil, r.Diags.Add(diag.Error(decl.Node.Range, "Invalid provider configuration",
+			"%s depends on an object that is not in the state, so it could look in the wrong place. Apply or import that object first.", decl.Addr))
+	}
 	process, err := r.Providers.Take(r.Calls, decl.Addr.Provider)
 	if err != nil {
 		return nil, r.Diags.Add(unavailable(decl.Addr.Provider, err))
@@ -122,6 +129,7 @@ func (i *Instance) findProvider() (ok bool) {
 		at = decl.ProviderKey.Range()
 	}
 	i.Provider, ok = i.run.Provider(decl.Provider, i.ProviderKey, i.Addr, at)
+	i.useDouble()
 	return ok
 }
 

@@ -139,6 +139,11 @@ func (c *collector) automaticFiles() []string {
 		c.diags = append(c.diags, diag.Error(hcl.Range{}, "Failed to read variables files",
 			"The root module's directory cannot be listed: %s.", source.Cause(err))...)
 	}
+	return Automatic(names)
+}
+
+// Automatic picks from a directory's files those that are read without being named, weakest first.
+func Automatic(names []string) []string {
 	var first, rest []string
 	for _, name := range names {
 		switch native := strings.TrimSuffix(name, ".json"); {

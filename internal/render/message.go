@@ -28,6 +28,7 @@ type message struct {
 	Diagnostic *diagnosticJSON       `json:"diagnostic,omitempty"`
 	Timing     *timingJSON           `json:"timing,omitempty"`
 	Type       string                `json:"type"`
+	*testJSON
 }
 
 type resourceJSON struct {
