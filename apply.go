@@ -62,7 +62,7 @@ func (w *Workspace) Run(ctx context.Context, options PlanOptions, approve func(*
 			return nil
 		}
 		target, ok := c.openTarget(place)
-		if !ok {
+		if !ok || !c.generateConfig(options, target.from) {
 			return nil
 		}
 		p := c.plan(request, options.Parallelism, place, target.from)

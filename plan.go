@@ -37,6 +37,9 @@ type PlanOptions struct {
 	Replace []string
 	// Parallelism limits the provider calls in progress; 10 if it is not positive.
 	Parallelism int
+	// GenerateConfigPath names a new file that receives a resource block for each
+	// import block whose target has none. The plan includes those blocks.
+	GenerateConfigPath string
 }
 
 // Plan is what Apply would do. Its fields are there to be read: changing them
@@ -80,7 +83,7 @@ func (w *Workspace) Plan(ctx context.Context, options PlanOptions) (*Plan, error
 			return nil
 		}
 		session, ok := c.openState(place, toPlan)
-		if !ok {
+		if !ok || !c.generateConfig(options, session) {
 			return nil
 		}
 		return c.plan(request, options.Parallelism, place, session)
@@ -116,6 +119,7 @@ func (c *call) planRequest(options PlanOptions) (planner.Options, bool) {
 	case len(options.Targets) > 0 && len(options.Excludes) > 0:
 		c.fail(incompatible, "-target and -exclude cannot be used together. Choose one of them.")
 	}
+	c.checkGeneration(options)
 	request := planner.Options{
 		Mode: plan.Mode(options.Mode), SkipRefresh: options.SkipRefresh,
 		Targets:  parseAll(c, options.Targets, "Invalid target", addr.ParseTarget),

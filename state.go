@@ -50,11 +50,7 @@ type Object struct {
 // recorded. It takes no lock and starts no provider.
 func (w *Workspace) State(ctx context.Context) (*State, error) {
 	return perform(ctx, w, func(c *call) *State {
-		// A file that is named can be read whatever the configuration says.
-		place, ok := defaultPlace(c.options.StatePath), true
-		if place.StatePath == "" {
-			place, ok = c.currentPlace()
-		}
+		place, ok := c.namedPlace()
 		if !ok {
 			return nil
 		}
@@ -96,6 +92,30 @@ func (s *State) Objects(ctx context.Context) ([]Object, error) {
 		}
 		return objects
 	})
+}
+
+// Object returns the current object of one instance. It needs that object's provider only.
+func (s *State) Object(ctx context.Context, address string) (Object, error) {
+	return perform(ctx, s.workspace, func(c *call) (object Object) {
+		instances := parseAll(c, []string{address}, invalidAddress, addr.ParseInstance)
+		if len(instances) == 0 || !c.openPool() {
+			return object
+		}
+		if s.recorded.Instance(instances[0]).Current == nil {
+			c.fail("No instance found for the given address", "The state has no object at %s. Run \"loam state list\" to see the addresses, with their keys.", address)
+		} else if schemas, ok := c.schemas(providerSet{s.recorded.Resources[instances[0].AbsResource].Provider.Provider.Canonical(): true}); ok {
+			object, _ = s.object(c, schemas, instances[0], "")
+		}
+		return object
+	})
+}
+
+// ID is the attribute "id" of an instance's current object; "" if there is none, or it is sensitive.
+func (s *State) ID(address string) string {
+	if instance, err := addr.ParseInstance(address); err == nil && s.recorded.Instance(instance).Current != nil {
+		return s.recorded.Instance(instance).Current.ID()
+	}
+	return ""
 }
 
 func (s *State) object(c *call, schemas schemaSet, address addr.Instance, deposed string) (Object, bool) {

@@ -22,8 +22,7 @@ type applying struct {
 func (a *app) applyFlags(flags *flag.FlagSet) *applying {
 	c := &applying{app: a, planning: a.planFlags(flags)}
 	flags.BoolVar(&c.autoApprove, "auto-approve", false, "Apply without asking.")
-	flags.StringVar(&a.options.StateOutPath, "state-out", "", "Write the new state to this `file`, and leave the old one.")
-	flags.StringVar(&a.options.BackupPath, "backup", "", "Copy the old state to this `file`; - makes no copy.")
+	a.stateOutFlags(flags)
 	return c
 }
 

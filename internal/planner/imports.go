@@ -47,51 +47,51 @@ func (p *planner) checkImports() {
 	}
 }
 
-func (p *planner) importObject(i *eval.Instance, wanted eval.Import, change *plan.Change) (now found, ok bool) {
-	request := provider.ImportRequest{Type: i.Addr.Type, ID: wanted.ID}
+func (p *planner) importObject(h *eval.Handle, wanted eval.Import, change *plan.Change) (now found, ok bool) {
+	request := provider.ImportRequest{Type: h.Addr.Type, ID: wanted.ID}
 	if wanted.Identity != cty.NilVal {
-		if request.Identity, ok = identityFor(i, wanted); !ok {
+		if request.Identity, ok = identityFor(h, wanted); !ok {
 			return now, false
 		}
 	}
 	change.Import = &plan.Import{ID: request.ID, Identity: request.Identity}
-	finish := p.Track(event.Event{Operation: event.Import, Addr: i.Addr}, eval.WithID(wanted.ID))
-	imported, diags := i.Provider.ImportResource(p.Calls, request)
-	if finish(eval.WithID(wanted.ID), !diags.HasErrors()); !i.Relay(diags) {
+	finish := p.Track(event.Event{Operation: event.Import, Addr: h.Addr}, eval.WithID(wanted.ID))
+	imported, diags := h.Provider.ImportResource(p.Calls, request)
+	if finish(eval.WithID(wanted.ID), !diags.HasErrors()); !h.Relay(diags) {
 		return now, false
 	}
-	if now.Object, ok = p.refresh(&i.Handle, "", imported, eval.Conceal(i.Schema, imported.Value, nil)); !ok {
+	if now.Object, ok = p.refresh(h, "", imported, eval.Conceal(h.Schema, imported.Value, nil)); !ok {
 		return now, false
 	}
 	if now.Value.IsNull() {
-		return now, i.Report(diag.Error(hcl.Range{}, "Cannot import non-existent remote object",
-			"The provider found nothing to import to %s. Check the id, and the provider's region or endpoint.", i.Addr))
+		return now, h.Report(diag.Error(hcl.Range{}, "Cannot import non-existent remote object",
+			"The provider found nothing to import to %s. Check the id, and the provider's region or endpoint.", h.Addr))
 	}
-	now.marked = eval.Conceal(i.Schema, now.Value, nil)
-	now.stored, ok = i.Encode(now.marked, now.Private, now.Identity)
+	now.marked = eval.Conceal(h.Schema, now.Value, nil)
+	now.stored, ok = h.Encode(now.marked, now.Private, now.Identity)
 	return now, ok
 }
 
-func identityFor(i *eval.Instance, wanted eval.Import) (cty.Value, bool) {
+func identityFor(h *eval.Handle, wanted eval.Import) (cty.Value, bool) {
 	refuse := func(format string, args ...any) (cty.Value, bool) {
-		return cty.NilVal, i.Report(diag.Error(wanted.Block.Identity.Range(), "Invalid import identity", format, args...))
+		return cty.NilVal, h.Report(diag.Error(wanted.Block.Identity.Range(), "Invalid import identity", format, args...))
 	}
-	if i.Schema.Identity == nil {
-		return refuse("The type %s has no identities. Import it by id.", i.Addr.Type)
+	if h.Schema.Identity == nil {
+		return refuse("The type %s has no identities. Import it by id.", h.Addr.Type)
 	}
 	var optional []string
-	for name, attribute := range i.Schema.Identity.Attributes {
+	for name, attribute := range h.Schema.Identity.Attributes {
 		if !attribute.Required {
 			optional = append(optional, name)
 		}
 	}
-	identity, err := convert.Convert(wanted.Identity, cty.ObjectWithOptionalAttrs(i.Schema.Identity.Type().AttributeTypes(), optional))
+	identity, err := convert.Convert(wanted.Identity, cty.ObjectWithOptionalAttrs(h.Schema.Identity.Type().AttributeTypes(), optional))
 	if err != nil {
-		return refuse("This is not an identity of a %s: %s.", i.Addr.Type, err)
+		return refuse("This is not an identity of a %s: %s.", h.Addr.Type, err)
 	}
 	for key := range wanted.Identity.Elements() {
-		if i.Schema.Identity.Attributes[key.AsString()] == nil {
-			return refuse("The identity of a %s has no attribute %q.", i.Addr.Type, key.AsString())
+		if h.Schema.Identity.Attributes[key.AsString()] == nil {
+			return refuse("The identity of a %s has no attribute %q.", h.Addr.Type, key.AsString())
 		}
 	}
 	return identity, true

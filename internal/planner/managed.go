@@ -65,7 +65,7 @@ func (p *planner) findManaged(i *eval.Instance, change *plan.Change) (found, boo
 		wanted, listed := p.imports[i.Addr]
 		p.mu.Unlock()
 		if listed {
-			return p.importObject(i, wanted, change)
+			return p.importObject(&i.Handle, wanted, change)
 		}
 	}
 	return p.load(&i.Handle, "")

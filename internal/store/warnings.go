@@ -38,7 +38,7 @@ func doubtWarning(intent state.Intent) hcl.Diagnostics {
 	}
 	advice := "The state has the object as it was before. A plan with a refresh finds out what became of it, so carry on with an apply."
 	if intent.Action == "create" {
-		advice = fmt.Sprintf("The object may exist although the state lacks it. Look for it. If it is there, delete it, or adopt it before the next apply with:\n"+
+		advice = fmt.Sprintf("The object may exist although the state lacks it. Look for it. If it is there, delete it, or adopt it before the next apply with \"loam import\" or with:\n"+
 			"  import {\n    to = %s\n    id = \"ID\"\n  }\nIf it is not, carry on: the next apply creates it.", intent.Addr)
 	}
 	// Each has its own title, so that none is folded away as a repeat.
