@@ -1,0 +1,5 @@
+resource "terraform_data" "slow" {
+  provisioner "local-exec" {
+    command = "touch started; sleep 300"
+  }
+}
