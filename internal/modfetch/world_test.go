@@ -234,10 +234,10 @@ func (w *world) publish() {
 	w.serve("/v1/acme/net/aws/versions", `{"modules": [{"versions": [{"version": "1.10.0"}, {"version": "2.0.0"}, {"version": "3.0.0-rc1"}, {"version": "1.9.0"}]}]}`)
 	for _, v := range []string{"1.9.0", "1.10.0", "2.0.0", "3.0.0-rc1"} {
 		w.serve("/files/"+v, w.tarOf("top/main.tf", says(v), "top/sub/main.tf", passesOn("../")))
-		if download, location := "/v1/acme/net/aws/"+v+"/download", "/files/"+v+"//*?archive=tar.gz"; v == "2.0.0" {
-			w.serve(download, fmt.Sprintf(`{"location": %q}`, location))
+		if download, file := "/v1/acme/net/aws/"+v+"/download", "/files/"+v; v == "2.0.0" {
+			w.serve(download, fmt.Sprintf(`{"location": %q}`, file+"//*?archive=tar.gz"))
 		} else {
-			w.point(download, location)
+			w.point(download, file+"//top?archive=tar.gz")
 		}
 	}
 }
