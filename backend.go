@@ -24,7 +24,9 @@ import (
 )
 
 const (
-	localType    = "local"
+	localType = "local"
+	// givenType stands for Options.Backend. No block can have it.
+	givenType    = "(given)"
 	savingFailed = "Error saving state"
 )
 
@@ -46,6 +48,11 @@ func defaultPlace(statePath string) place {
 
 // currentPlace reads as much of the configuration as it takes to find the state.
 func (c *call) currentPlace() (place, bool) {
+	if c.options.Backend != nil {
+		p := defaultPlace("")
+		p.Type = givenType
+		return p, true
+	}
 	if c.tree == nil && !c.load(config.LoadOptions{RootOnly: true}) {
 		return place{}, false
 	}
@@ -106,6 +113,9 @@ func (w *Workspace) newBackend(ctx context.Context, typeName string, arguments c
 
 // openBackend returns the backend of a place, and the name under which it has this workspace's state.
 func (c *call) openBackend(p place) (backend.Backend, string, bool) {
+	if p.Type == givenType {
+		return c.options.Backend, c.name, true
+	}
 	if p.Type != localType && cmp.Or(p.StatePath, c.options.StateOutPath, c.options.BackupPath) != "" {
 		return nil, "", c.fail("Incompatible options", "-state, -state-out and -backup name local files, but the state is in the %q backend. Leave them out.", p.Type)
 	}
@@ -142,9 +152,12 @@ func (c *call) openState(p place, purpose purpose) (*store.Session, bool) {
 func (c *call) openSession(b backend.Backend, name string, purpose purpose) (*store.Session, bool) {
 	options := store.Options{
 		Workspace: name, ReadOnly: purpose != toChange, NoLock: purpose == toLook || c.options.NoLock,
-		LockTimeout: c.options.LockTimeout, Operation: "OperationTypePlan", RescueDir: c.dir,
-		Command: cmp.Or(c.options.Command, "library"), Dir: c.dir,
+		LockTimeout: c.options.LockTimeout, Operation: "OperationTypePlan", RescueDir: c.folder(),
+		Command: cmp.Or(c.options.Command, "library"), Dir: c.folder(),
 		Waiting: func() { c.emit(Waiting{"another run holds it"}) },
+	}
+	if c.options.NoHistory {
+		options.Command = ""
 	}
 	if purpose == toChange {
 		options.Operation = "OperationTypeApply"
@@ -216,6 +229,10 @@ func (c *call) savedPlace(p *Plan) (place, bool) {
 	var saved place
 	if !c.check(json.Unmarshal(p.file.Backend, &saved), "Invalid plan file") {
 		return saved, false
+	}
+	if (saved.Type == givenType) != (c.options.Backend != nil) {
+		return saved, c.fail("Saved plan is for another backend",
+			"A plan that a program made with Options.Backend can only be applied with it, and no other plan can. Make a new plan here.")
 	}
 	saved.StatePath = cmp.Or(c.options.StatePath, saved.StatePath)
 	return saved, true

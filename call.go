@@ -148,10 +148,13 @@ func failure(summary, format string, args ...any) Diagnostics {
 // load reads the configuration. Options need have only what is particular to this load.
 func (c *call) load(options config.LoadOptions) bool {
 	options.Dir, options.OriginalDir, options.Home, options.Workspace = c.dir, c.workingDir(), c.home(), c.name
+	options.FS = c.fsys
 	if options.RootValues == nil {
 		options.RootValues = c.staticValues(false)
 	}
-	if options.Resolve == nil {
+	if c.fsys != nil {
+		options.Resolve = refuseRemoteModule
+	} else if options.Resolve == nil {
 		c.followInstalled(&options)
 	}
 	var diags hcl.Diagnostics
@@ -166,7 +169,7 @@ func (c *call) load(options config.LoadOptions) bool {
 
 func (c *call) settings(parallelism int) eval.Settings {
 	settings := eval.Settings{
-		Config: c.tree, Providers: c.pool, Dir: c.dir, OriginalDir: c.workingDir(), Home: c.home(),
+		Config: c.tree, Providers: c.pool, Dir: c.dir, FS: c.fsys, OriginalDir: c.workingDir(), Home: c.home(),
 		Env: c.options.Env, Workspace: c.name, Parallelism: max(parallelism, 0), Timing: c.timing,
 	}
 	if c.options.Events != nil || c.options.Logger != nil {

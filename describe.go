@@ -81,7 +81,7 @@ func requirementsOf(tree *config.Tree) *Requirements {
 // SchemasJSON returns the document of providers schema -json, for the providers of the configuration and the state.
 func (w *Workspace) SchemasJSON(ctx context.Context) ([]byte, error) {
 	return perform(ctx, w, func(c *call) []byte {
-		if !c.openPool() || !c.load(config.LoadOptions{}) || !c.report(c.project.Check(c.tree.RequiredProviders())) {
+		if !c.openPool() || !c.load(config.LoadOptions{}) || !c.report(c.missingProviders(c.tree)) {
 			return nil
 		}
 		recorded, ok := c.lookAtState()

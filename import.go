@@ -53,6 +53,9 @@ func (c *call) checkGeneration(options PlanOptions) {
 	if options.GenerateConfigPath == "" {
 		return
 	}
+	if !c.check(c.needFolder("GenerateConfigPath"), "") {
+		return
+	}
 	if options.Mode != Normal {
 		c.fail("Incompatible plan options", "Nothing is imported by a plan that destroys or only refreshes. Leave out -generate-config-out.")
 	} else if _, err := os.Lstat(c.generatedPath(options)); err == nil {

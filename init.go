@@ -41,9 +41,14 @@ type InitOptions struct {
 
 // Init installs the modules and providers that the configuration and the state need, and
 // pins the providers in .terraform.lock.hcl. A configuration that has only built-in
-// resources, local modules and no backend block works without it.
+// or supplied providers, local modules and no backend block works without it. In a
+// workspace from [OpenFS], Init only checks that nothing is missing.
 func (w *Workspace) Init(ctx context.Context, options InitOptions) error {
 	return performVoid(ctx, w, func(c *call) {
+		if c.fsys != nil && options.FromModule == "" {
+			c.loadWithProviders(config.LoadOptions{})
+			return
+		}
 		if !c.openProject() || !c.initModules(options) {
 			return
 		}
@@ -59,6 +64,9 @@ func (c *call) initBackend(options InitOptions, required map[addr.Provider][]str
 	if options.Reconfigure && options.MigrateState {
 		return c.fail("Incompatible options", "-reconfigure copies no state, while -migrate-state and -force-copy do. Choose one.")
 	}
+	if c.options.Backend != nil {
+		return c.initGivenBackend(options, required)
+	}
 	block, ok := c.configuredPlace()
 	if !ok {
 		return false
@@ -67,10 +75,20 @@ func (c *call) initBackend(options InitOptions, required map[addr.Provider][]str
 	if ok && !options.Reconfigure {
 		place, ok = c.followRecord(block, place, options)
 	}
-	if !ok {
-		return false
+	return ok && c.addRecordedProviders(place, required) && c.writeRecord(block, place)
+}
+
+// initGivenBackend is initBackend for Options.Backend, of which the directory keeps no record.
+func (c *call) initGivenBackend(options InitOptions, required map[addr.Provider][]string) bool {
+	if options.MigrateState || len(options.BackendConfig) > 0 {
+		return c.fail("Incompatible options", "MigrateState and BackendConfig concern the backend block, but the state is in Options.Backend. Leave them out.")
 	}
-	session, ok := c.openState(place, toLook)
+	place, ok := c.currentPlace()
+	return ok && c.addRecordedProviders(place, required)
+}
+
+func (c *call) addRecordedProviders(p place, required map[addr.Provider][]string) bool {
+	session, ok := c.openState(p, toLook)
 	if !ok {
 		return false
 	}
@@ -81,7 +99,7 @@ func (c *call) initBackend(options InitOptions, required map[addr.Provider][]str
 	for provider := range recorded {
 		required[provider] = nil
 	}
-	return c.writeRecord(block, place)
+	return true
 }
 
 // followRecord returns the place to use from now on, once the states are there.

@@ -13,12 +13,12 @@ const module = "github.com/loam-iac/loam"
 // import those after it, and shares its place with the packages inside it.
 const layers = `
 	internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
-	cmd internal/cli internal/render .
+	examples cmd internal/cli internal/render .
 	internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
 	internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
 	internal/pool internal/builtin internal/provision internal/funcs
-	internal/store internal/history internal/memory backend internal/plan internal/state
-	provider internal/contract internal/wire internal/process internal/schema
+	internal/store internal/history backend internal/plan internal/state
+	provider internal/lifecycle internal/govalue internal/contract internal/wire internal/process internal/schema
 	internal/modfetch internal/install internal/registry internal/cache internal/source internal/fastcty
 	internal/timing internal/event internal/diag internal/marks internal/environ internal/addr internal/language`
 

@@ -44,6 +44,9 @@ func (w *Workspace) logDiagnostic(level slog.Level, d *Diagnostic) {
 
 // locate finds a provider's binary, and logs which one it is.
 func (c *call) locate(provider addr.Provider) (string, error) {
+	if c.project == nil {
+		return "", notSupplied(provider)
+	}
 	path, err := c.project.Locate(provider)
 	if err == nil {
 		c.log(slog.LevelDebug, "provider found", slog.String("provider", provider.String()), slog.String("path", path))

@@ -101,7 +101,7 @@ func (c *call) recordModules(set *modfetch.Set) bool {
 // checkModules refuses a call that no longer leads where it did at init, as
 // when a variable in its source was forgotten. A local call that init has not seen is fine.
 func (c *call) checkModules() bool {
-	if len(c.tree.Children) == 0 {
+	if len(c.tree.Children) == 0 || c.fsys != nil {
 		return true
 	}
 	recorded, err := install.ReadModules(c.dataDir)
@@ -120,11 +120,11 @@ func (c *call) checkModules() bool {
 // checkProviders refuses a configuration whose providers are not installed. If that
 // is because init has not seen the module that needs them, it points at the call too.
 func (c *call) checkProviders() bool {
-	diags := c.project.Check(c.tree.RequiredProviders())
-	if diags.HasErrors() {
+	diags := c.missingProviders(c.tree)
+	if diags.HasErrors() && c.fsys == nil {
 		recorded, _ := install.ReadModules(c.dataDir) // checkModules has read it
 		for name, module := range c.tree.Children {
-			if _, known := recorded[name]; !known && c.project.Check(module.RequiredProviders()).HasErrors() {
+			if _, known := recorded[name]; !known && c.missingProviders(module).HasErrors() {
 				diags = append(diags, diag.Error(module.Call.Range, "Module not installed",
 					"%s needs providers, and init has not seen it yet. Run \"loam init\".", module.Path)...)
 			}

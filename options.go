@@ -24,6 +24,8 @@ type Options struct {
 	WorkingDir string
 	// Command is what the history says was run; "library" if "". Keep secrets out of it.
 	Command string
+	// NoHistory records no history, which otherwise grows in the backend with each apply.
+	NoHistory bool
 
 	// Variables sets variables of the root module. The last value given wins,
 	// also over TF_VAR_ in Env, terraform.tfvars and *.auto.tfvars.
@@ -45,6 +47,12 @@ type Options struct {
 	// NoTests makes them read no test files.
 	NoTests bool
 
+	// Providers starts providers by source address, such as "hashicorp/aws". They
+	// need no Init, and neither version constraints nor the lock file apply to them.
+	Providers map[string]ProviderFactory
+
+	// Backend, if set, holds the state, whatever a backend block says. It needs no Init.
+	Backend backend.Backend
 	// Backends serves backend blocks other than "local", by type. A type that is missing here is refused.
 	Backends map[string]BackendFactory
 	// StatePath is a state file to use in place of the local backend's, whatever the workspace's name.

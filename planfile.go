@@ -63,6 +63,9 @@ func (p *Plan) JSON() ([]byte, error) {
 }
 
 func (c *call) readLockFile() ([]byte, bool) {
+	if c.fsys != nil {
+		return nil, true
+	}
 	text, err := os.ReadFile(filepath.Join(c.dir, install.LockFileName))
 	return text, errors.Is(err, fs.ErrNotExist) || c.check(err, "Failed to read dependency lock file")
 }

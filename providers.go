@@ -17,10 +17,10 @@ import (
 // ProviderVersions returns the version that the lock file pins for each provider, by source address.
 func (w *Workspace) ProviderVersions() (map[string]string, error) {
 	return perform(context.Background(), w, func(c *call) map[string]string {
-		if !c.openProject() {
-			return nil
-		}
 		versions := map[string]string{}
+		if c.fsys != nil || !c.openProject() {
+			return versions
+		}
 		for provider, version := range c.project.Selections() {
 			versions[provider.String()] = version
 		}
@@ -29,18 +29,21 @@ func (w *Workspace) ProviderVersions() (map[string]string, error) {
 }
 
 func (c *call) openProject() bool {
-	project, diags := install.Open(install.Options{Dir: c.dir, DataDir: c.dataDir, Env: c.options.Env})
+	if !c.check(c.needFolder("Installing"), "") {
+		return false
+	}
+	project, diags := install.Open(install.Options{Dir: c.dir, DataDir: c.dataDir, Env: c.options.Env, Supplied: c.supplies})
 	c.project = project
 	return c.report(diags)
 }
 
 // openPool makes the providers available. None starts before it is needed.
 func (c *call) openPool() bool {
-	if c.project == nil && !c.openProject() {
+	if c.project == nil && c.fsys == nil && !c.openProject() {
 		return false
 	}
 	providers := pool.New(pool.Options{
-		Locate: c.locate, Log: c.options.ProviderLog, Env: c.options.Env, Dir: c.dir,
+		Supplied: c.supplied, Locate: c.locate, Log: c.options.ProviderLog, Env: c.options.Env, Dir: c.dir,
 		CacheDir: install.CacheDir(c.options.Env), RemoteState: c.remoteOutputs, Timing: c.timing,
 	})
 	c.pool, c.unwatch = providers, context.AfterFunc(c.closed, func() { endPool(providers) })
@@ -61,6 +64,9 @@ func endPool(providers *pool.Pool) { _ = providers.Close() }
 
 // warmPinned starts the providers of the lock file, so that they come up while the configuration is read.
 func (c *call) warmPinned() {
+	if c.project == nil {
+		return
+	}
 	for provider := range c.project.Selections() {
 		c.pool.Warm(provider)
 	}

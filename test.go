@@ -15,7 +15,6 @@ import (
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/inputs"
 	"github.com/loam-iac/loam/internal/plan"
-	"github.com/loam-iac/loam/internal/source"
 	"github.com/loam-iac/loam/internal/testrun"
 )
 
@@ -119,12 +118,12 @@ func (w *Workspace) testDir() string {
 // gatherForTests is gather with the variables files of the test directory, and for every module tested.
 func (c *call) gatherForTests() bool {
 	var args []inputs.Arg
-	names, _ := source.Dir(c.dir).List(c.testDir()) // Loading has reported what matters.
+	names, _ := c.files().List(c.testDir()) // Loading has reported what matters.
 	for _, name := range inputs.Automatic(names) {
 		args = append(args, inputs.File(path.Join(c.testDir(), name)))
 	}
 	var diags hcl.Diagnostics
-	c.given, diags = c.collect(inputs.Options{Env: c.options.Env, Files: source.Dir(c.dir), Args: append(args, c.explicitInputs()...)}, testrun.Declared(c.tree))
+	c.given, diags = c.collect(inputs.Options{Env: c.options.Env, Files: c.files(), Args: append(args, c.explicitInputs()...)}, testrun.Declared(c.tree))
 	for _, d := range diags {
 		// One command line often serves the tests of many modules.
 		if strings.Contains(d.Summary, "undeclared variable") {

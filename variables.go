@@ -33,7 +33,7 @@ func (c *call) gather(declared map[string]*config.Variable, ask bool) (diags hcl
 	if c.given != nil {
 		return nil
 	}
-	c.given, diags = c.collect(inputs.Options{Env: c.options.Env, Files: source.Dir(c.dir), Args: c.explicitInputs()}, declared)
+	c.given, diags = c.collect(inputs.Options{Env: c.options.Env, Files: c.files(), Args: c.explicitInputs()}, declared)
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if _, given := c.given[name]; ask && !given && declared[name].Default == cty.NilVal && !diags.HasErrors() {
 			diags = append(diags, c.ask(declared[name])...)
@@ -84,7 +84,7 @@ func (c *call) givenEphemerals() map[string]eval.Input {
 }
 
 // namedFilesOnly hides the variables files that are loaded without being named.
-type namedFilesOnly struct{ source.Dir }
+type namedFilesOnly struct{ source.Files }
 
 func (namedFilesOnly) List(string) ([]string, error) { return nil, nil }
 
@@ -95,11 +95,11 @@ func (c *call) ephemeralsFor(p *Plan) (map[string]eval.Input, bool) {
 		return p.ephemerals, true
 	}
 	declared := c.tree.Module.Variables
-	explicit, diags := c.collect(inputs.Options{Files: namedFilesOnly{source.Dir(c.dir)}, Args: c.explicitInputs()}, declared)
+	explicit, diags := c.collect(inputs.Options{Files: namedFilesOnly{c.files()}, Args: c.explicitInputs()}, declared)
 	c.given = map[string]eval.Input{}
 	if slices.ContainsFunc(slices.Collect(maps.Values(declared)), func(v *config.Variable) bool { return v.Ephemeral }) {
 		var ambientDiags hcl.Diagnostics
-		c.given, ambientDiags = c.collect(inputs.Options{Env: c.options.Env, Files: source.Dir(c.dir)}, declared)
+		c.given, ambientDiags = c.collect(inputs.Options{Env: c.options.Env, Files: c.files()}, declared)
 		diags = append(diags, ambientDiags...)
 	}
 	for name, input := range explicit {

@@ -8,11 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/environ"
 	"github.com/loam-iac/loam/internal/install"
+	"github.com/loam-iac/loam/internal/pool"
 	"github.com/loam-iac/loam/internal/source"
 )
 
@@ -28,6 +31,9 @@ const selectionFile = "environment"
 type Workspace struct {
 	options            Options
 	dir, dataDir, name string
+	// fsys is nil for a folder. Otherwise there is no dataDir, and dir is only where programs run.
+	fsys     fs.FS
+	supplied map[addr.Provider]pool.Start
 
 	// closed is done once Close has been called.
 	closed context.Context
@@ -47,7 +53,19 @@ func Open(dir string, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, failure("Unreadable module directory", "%s cannot be opened: %s.", dir, source.Cause(err))
 	}
-	w := &Workspace{options: options, dir: absolute, dataDir: install.DataDir(absolute, options.Env)}
+	return open(&Workspace{options: options, dir: absolute, dataDir: install.DataDir(absolute, options.Env)})
+}
+
+func open(w *Workspace) (_ *Workspace, err error) {
+	o := &w.options
+	if o.Backend != nil && cmp.Or(o.StatePath, o.StateOutPath, o.BackupPath) != "" {
+		return nil, failure("Incompatible options", "StatePath, StateOutPath and BackupPath name local files, but the state is in Options.Backend. Leave them out.")
+	}
+	// Callers often build the options of many workspaces by appending to the same slices.
+	o.Env, o.Variables = slices.Clone(o.Env), slices.Clone(o.Variables)
+	if w.supplied, err = suppliedProviders(o.Providers); err != nil {
+		return nil, err
+	}
 	if w.name, err = w.selected(); err != nil {
 		return nil, failure("Invalid workspace name", "No workspace can be selected: %s.", err)
 	}
@@ -57,13 +75,14 @@ func Open(dir string, options Options) (*Workspace, error) {
 
 func (w *Workspace) selected() (string, error) {
 	name := cmp.Or(w.options.Workspace, environ.Get(w.options.Env, "TF_WORKSPACE"))
-	if name == "" {
+	if name == "" && w.fsys == nil {
 		text, err := os.ReadFile(filepath.Join(w.dataDir, selectionFile))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
-		name = cmp.Or(string(bytes.TrimSpace(source.Decode(text))), backend.DefaultWorkspace)
+		name = string(bytes.TrimSpace(source.Decode(text)))
 	}
+	name = cmp.Or(name, backend.DefaultWorkspace)
 	return name, backend.CheckWorkspaceName(name)
 }
 
@@ -110,6 +129,9 @@ func (w *Workspace) Create(ctx context.Context) error {
 
 // Select makes this the workspace that the directory uses when none is named.
 func (w *Workspace) Select() error {
+	if err := w.needFolder("Select"); err != nil {
+		return err
+	}
 	err := os.MkdirAll(w.dataDir, 0o755)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(w.dataDir, selectionFile), []byte(w.name), 0o644)

@@ -43,7 +43,9 @@ type callTarget struct {
 // nil, and the Snapshot has the files that were read, for showing source lines.
 // A root without configuration files is not an error; its Snapshot has no files.
 func Load(opts LoadOptions) (*Tree, *Snapshot, hcl.Diagnostics) {
-	if opts.Files == nil {
+	if opts.Files == nil && opts.FS != nil {
+		opts.Files = source.FS{FS: opts.FS}
+	} else if opts.Files == nil {
 		opts.Files = source.Dir(opts.Dir)
 	}
 	l := &loader{

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"io/fs"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -9,10 +11,12 @@ import (
 
 // LoadOptions says where a configuration is, and what its module sources may see.
 type LoadOptions struct {
-	// Files is a source.Dir, a source.FS or a *Snapshot. If nil, it is source.Dir(Dir).
+	// Files is a source.Dir, a source.FS or a *Snapshot. If nil, it is FS, or else Dir.
 	Files source.Files
 	// Dir is the absolute directory of the root module, in which functions look for files.
 	Dir string
+	// FS, if set, stands in for Dir.
+	FS fs.FS
 	// OriginalDir is path.cwd, Home is what "~" means, and Workspace is terraform.workspace.
 	OriginalDir, Home, Workspace string
 

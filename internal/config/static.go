@@ -110,7 +110,7 @@ func (s *staticScope) eval(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, nil
 	}
 	if s.shared.functions == nil {
-		s.shared.functions = funcs.Table(funcs.Options{Dir: s.shared.opts.Dir, Home: s.shared.opts.Home})
+		s.shared.functions = funcs.Table(funcs.Options{Dir: s.shared.opts.Dir, FS: s.shared.opts.FS, Home: s.shared.opts.Home})
 	}
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: s.shared.functions}
 	for root, values := range named {

@@ -23,7 +23,7 @@ func (r *Run) globalContext() *hcl.EvalContext {
 	})
 	return &hcl.EvalContext{
 		Variables: map[string]cty.Value{"terraform": engine, "tofu": engine},
-		Functions: funcs.Table(funcs.Options{Dir: r.Dir, Home: r.Home, PlanTime: r.PlanTime, Applying: r.Stage == Applying || r.Inspecting}),
+		Functions: funcs.Table(funcs.Options{Dir: r.Dir, FS: r.FS, Home: r.Home, PlanTime: r.PlanTime, Applying: r.Stage == Applying || r.Inspecting}),
 	}
 }
 

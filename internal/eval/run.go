@@ -8,6 +8,7 @@ package eval
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -39,6 +40,8 @@ type Settings struct {
 	Workspace              string
 	Parallelism            int
 	Events                 event.Sink
+	// FS, if set, stands in for Dir when functions read files.
+	FS fs.FS
 	// Timing is nil unless the run is timed.
 	Timing *timing.Recorder
 	// Doubles is nil except in a test.

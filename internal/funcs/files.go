@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -46,7 +45,7 @@ func (o Options) copyFile(w io.Writer, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	f, err := os.Open(resolved)
+	f, err := o.open(resolved)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("no file exists at %q; if a resource creates it, read it through that resource's attributes", path)
 	} else if err != nil {
@@ -87,7 +86,7 @@ func (o Options) fileExists(args []cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	switch info, err := os.Stat(path); {
+	switch info, err := o.stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return cty.False, nil
 	case err != nil:
@@ -103,14 +102,18 @@ func (o Options) fileSet(args []cty.Value) (cty.Value, error) {
 	// Dir stays out of the pattern, since its name may hold wildcard characters.
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Join(dir, args[1].AsString())))
 	base = o.absolute(base)
-	matches, err := doublestar.Glob(os.DirFS(base), pattern)
+	files, err := o.below(base)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	matches, err := doublestar.Glob(files, pattern)
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("cannot match %q: %w", args[1].AsString(), err)
 	}
 	var names []cty.Value
 	for _, match := range matches {
 		path := filepath.Join(base, match)
-		info, statErr := os.Stat(path)
+		info, statErr := o.stat(path)
 		name, relErr := filepath.Rel(o.absolute(dir), path)
 		if err := errors.Join(statErr, relErr); err != nil {
 			return cty.NilVal, err

@@ -8,6 +8,7 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
+	"io/fs"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -27,6 +28,8 @@ const corePrefix = "core::"
 type Options struct {
 	// Dir is the absolute directory in which relative paths resolve.
 	Dir string
+	// FS, if set, stands in for Dir, and no other file can be read.
+	FS fs.FS
 	// Home is the directory that a leading ~ stands for.
 	Home string
 	// PlanTime is the result of plantimestamp, which is unknown if this is zero.

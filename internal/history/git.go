@@ -34,6 +34,9 @@ func GitCommit(dir string) string {
 }
 
 func gitDir(dir string) string {
+	if dir == "" {
+		return ""
+	}
 	if actual, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = actual
 	}

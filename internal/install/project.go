@@ -27,6 +27,8 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // Options says where a project is.
 type Options struct {
+	// Supplied, if set, tells the providers that the caller starts itself, which need no package.
+	Supplied func(addr.Provider) bool
 	// Dir is the absolute path of the root module.
 	Dir string
 	// DataDir is the absolute path of the data folder; if empty, DataDir chooses it.
@@ -143,7 +145,7 @@ func (p *Project) needs(required map[addr.Provider][]string) ([]need, hcl.Diagno
 	return needsOf(required, func(key addr.Provider) bool {
 		_, overridden := p.settings.overrides[key]
 		_, reattached := p.reattached[key]
-		return overridden || reattached
+		return overridden || reattached || p.options.Supplied != nil && p.options.Supplied(key)
 	})
 }
 

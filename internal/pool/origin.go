@@ -17,8 +17,9 @@ import (
 	"github.com/loam-iac/loam/provider"
 )
 
-// origin is where a provider's processes come from: a binary, or a running endpoint.
+// origin is where a provider's processes come from: the caller, a binary, or a running endpoint.
 type origin struct {
+	supplied Start
 	path     string
 	endpoint *provider.Endpoint
 	cached   cache.Entry
@@ -27,6 +28,9 @@ type origin struct {
 }
 
 func findOrigin(source addr.Provider, options Options) (*origin, error) {
+	if start := options.Supplied[source]; start != nil {
+		return &origin{supplied: start}, nil
+	}
 	running, err := install.Reattached(options.Env)
 	if err != nil {
 		return nil, err
@@ -81,9 +85,14 @@ func isScript(path string) bool {
 
 func (o *origin) start(ctx context.Context, options Options) (client *provider.Client, err error) {
 	settings := provider.Options{Env: options.Env, Dir: options.Dir, Log: options.Log, Schemas: o.schemas.Load()}
-	if o.endpoint != nil {
+	switch {
+	case o.supplied != nil:
+		if client, err = o.supplied(ctx, settings); client == nil && err == nil {
+			err = errors.New("its factory returned neither a client nor an error")
+		}
+	case o.endpoint != nil:
 		client, err = provider.Attach(ctx, *o.endpoint, settings)
-	} else {
+	default:
 		client, err = provider.Launch(ctx, o.path, settings)
 	}
 	if err != nil {
@@ -93,7 +102,7 @@ func (o *origin) start(ctx context.Context, options Options) (client *provider.C
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
-	if o.schemas.CompareAndSwap(nil, schemas) {
+	if o.schemas.CompareAndSwap(nil, schemas) && o.supplied == nil {
 		if data, err := schemas.MarshalBinary(); err == nil {
 			o.cached.Store(data)
 		}

@@ -17,8 +17,13 @@ import (
 // ErrClosed is the error of a pool that has been closed.
 var ErrClosed = errors.New("the providers have been shut down")
 
+// Start returns a client of a provider that nobody has configured.
+type Start func(context.Context, provider.Options) (*provider.Client, error)
+
 // Options are the settings of a Pool.
 type Options struct {
+	// Supplied has, by canonical address, the providers that the caller starts.
+	Supplied map[addr.Provider]Start
 	// Locate returns the path of a provider's binary. If it is nil, none is installed.
 	Locate func(addr.Provider) (string, error)
 	// Env and Dir are the providers' environment and working directory.

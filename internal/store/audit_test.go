@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/backend/memory"
 	"github.com/loam-iac/loam/internal/history"
-	"github.com/loam-iac/loam/internal/memory"
 )
 
 func putBlob(t *testing.T, b backend.Backend, blob backend.Blob, data []byte) {

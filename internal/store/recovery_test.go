@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/loam-iac/loam/backend"
-	"github.com/loam-iac/loam/internal/memory"
+	"github.com/loam-iac/loam/backend/memory"
 	"github.com/loam-iac/loam/internal/state"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/loam-iac/loam/backend"
 	"github.com/loam-iac/loam/backend/local"
+	"github.com/loam-iac/loam/backend/memory"
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/memory"
 	"github.com/loam-iac/loam/internal/state"
 )
 

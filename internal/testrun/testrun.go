@@ -67,7 +67,7 @@ func File(ctx context.Context, settings eval.Settings, file *config.TestFile, gi
 	settings.Events = nil
 	s := &session{settings: settings, file: file, scope: scope{
 		given: given, shared: map[string]eval.Input{}, runs: map[string]cty.Value{},
-		functions: funcs.Table(funcs.Options{Dir: settings.Dir, Home: settings.Home, Applying: true}),
+		functions: funcs.Table(funcs.Options{Dir: settings.Dir, FS: settings.FS, Home: settings.Home, Applying: true}),
 	}}
 	results := make([]Result, len(file.Runs))
 	broken := false

@@ -1,4 +1,5 @@
-// Package memory is a backend that keeps everything in the process.
+// Package memory is a backend that keeps everything in the process, and so forgets
+// the objects when the process ends. It suits tests and short-lived stacks.
 package memory
 
 import (
