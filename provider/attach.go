@@ -53,6 +53,6 @@ func Attach(ctx context.Context, at Endpoint, options Options) (*Client, error) 
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{name: "the provider at " + at.Address, conn: conn}
+	client := &Client{name: "the provider at " + at.Address, conn: remote{conn}}
 	return client.open(ctx, at.Protocol, options)
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/loam-iac/loam/internal/wire"
 )
 
-// Options are the settings of Launch and Attach. The zero value is usable.
+// Options are the settings with which a provider is started or joined. The zero value is usable.
 type Options struct {
 	// Env is the provider's whole environment, in the form of os.Environ. The
 	// provider's logs are turned off unless it sets TF_LOG or TF_LOG_PROVIDER.
@@ -44,7 +44,7 @@ type Options struct {
 // Cancelling a call's context abandons the call; Stop lets it end in good order.
 type Client struct {
 	name          string
-	conn          *grpc.ClientConn
+	conn          connection
 	paths         *wire.Paths
 	schemas       *Schemas
 	engineVersion string
@@ -151,7 +151,7 @@ func (c *Client) Stop(ctx context.Context) error {
 	return nil
 }
 
-// Close disconnects, and ends the provider if Launch started it. Calls in
+// Close disconnects, and ends the provider unless it was joined with Attach. Calls in
 // progress fail. It may be called more than once.
 func (c *Client) Close() error {
 	c.closeOnce.Do(func() {
@@ -169,7 +169,10 @@ func (c *Client) Close() error {
 func (c *Client) silence(ctx context.Context, method wire.Method, err error) *Diagnostic {
 	path, state := c.paths[method], status.Convert(err)
 	call := fmt.Sprintf("The call %s to %s", path[len("/tfplugin6.Provider/"):], c.name)
+	var crash *panicked
 	switch {
+	case errors.As(err, &crash):
+		return &Diagnostic{Summary: "Plugin did not respond", Detail: call + " was not answered. This is a fault to report to the provider's authors.\n\n" + crash.report, Cause: err}
 	case ctx.Err() != nil:
 		return &Diagnostic{Summary: "Request cancelled", Detail: call + " was abandoned before it was answered.", Cause: ctx.Err()}
 	case c.closed.Load():

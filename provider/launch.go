@@ -42,7 +42,7 @@ func Launch(ctx context.Context, path string, options Options) (*Client, error) 
 	if err != nil {
 		return nil, fmt.Errorf("starting the provider %s: %w", path, err)
 	}
-	client := &Client{name: filepath.Base(path), conn: conn, child: child}
+	client := &Client{name: filepath.Base(path), conn: remote{conn}, child: child}
 	return client.open(ctx, child.plugin.NegotiatedVersion(), options)
 }
 

@@ -46,11 +46,11 @@ const (
 // asked for; a method returns nil for a part that is missing or malformed.
 // It is safe for concurrent use.
 type Schemas struct {
-	encoded, encodedIdentities  []byte
-	capabilities                *wire.ServerCapabilities
-	provider, meta              *Schema
-	resources, data, ephemerals catalog[Schema]
-	functions                   catalog[Function]
+	encoded, encodedIdentities         []byte
+	capabilities                       *wire.ServerCapabilities
+	provider, meta                     *Schema
+	resources, data, ephemerals, lists catalog[Schema]
+	functions                          catalog[Function]
 }
 
 // catalog holds the parts of one kind, by name.
@@ -102,6 +102,7 @@ func newSchemas(encoded, identities []byte) (*Schemas, error) {
 		resources:  catalog[Schema]{kind: "resource type", encoded: index.Resources, decode: identified},
 		data:       catalog[Schema]{kind: "data source", encoded: index.Data, decode: plain},
 		ephemerals: catalog[Schema]{kind: "ephemeral resource type", encoded: index.Ephemerals, decode: plain},
+		lists:      catalog[Schema]{kind: "list resource type", encoded: index.Lists, decode: plain},
 		functions:  catalog[Function]{kind: "function", encoded: index.Functions, decode: function},
 	}
 	if s.provider, err = wire.DecodeSchema(index.Provider, nil); err == nil && len(index.Meta) > 0 {
@@ -128,6 +129,9 @@ func (s *Schemas) Data(typeName string) *Schema { return s.data.get(typeName) }
 // Ephemeral describes an ephemeral resource type.
 func (s *Schemas) Ephemeral(typeName string) *Schema { return s.ephemerals.get(typeName) }
 
+// List describes the arguments with which the objects of a resource type are listed.
+func (s *Schemas) List(typeName string) *Schema { return s.lists.get(typeName) }
+
 // Function describes a function.
 func (s *Schemas) Function(name string) *Function { return s.functions.get(name) }
 
@@ -139,6 +143,9 @@ func (s *Schemas) DataTypes() []string { return s.data.names() }
 
 // EphemeralTypes lists the ephemeral resource types, sorted.
 func (s *Schemas) EphemeralTypes() []string { return s.ephemerals.names() }
+
+// ListTypes lists the resource types whose objects can be listed, sorted.
+func (s *Schemas) ListTypes() []string { return s.lists.names() }
 
 // FunctionNames lists the functions, sorted.
 func (s *Schemas) FunctionNames() []string { return s.functions.names() }

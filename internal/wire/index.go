@@ -11,16 +11,16 @@ import (
 // uses a few of the thousands that a big provider has. It shares the bytes it
 // was made from.
 type Index struct {
-	Provider, Meta                                     []byte
-	Resources, Data, Ephemerals, Functions, Identities map[string][]byte
-	Capabilities                                       *ServerCapabilities
-	Diagnostics                                        []*Diagnostic
+	Provider, Meta                                            []byte
+	Resources, Data, Ephemerals, Lists, Functions, Identities map[string][]byte
+	Capabilities                                              *ServerCapabilities
+	Diagnostics                                               []*Diagnostic
 }
 
 // NewIndex reads the encoded answers to GetSchema and GetIdentitySchemas.
 func NewIndex(schemas, identities []byte) (*Index, error) {
 	x := &Index{
-		Resources: map[string][]byte{}, Data: map[string][]byte{}, Ephemerals: map[string][]byte{},
+		Resources: map[string][]byte{}, Data: map[string][]byte{}, Ephemerals: map[string][]byte{}, Lists: map[string][]byte{},
 		Functions: map[string][]byte{}, Identities: map[string][]byte{}, Capabilities: &ServerCapabilities{},
 	}
 	if err := eachField(schemas, x.addSchemaField); err != nil {
@@ -51,6 +51,8 @@ func (x *Index) addSchemaField(number protowire.Number, content []byte) error {
 		return addEntry(x.Functions, content)
 	case 8:
 		return addEntry(x.Ephemerals, content)
+	case 9:
+		return addEntry(x.Lists, content)
 	}
 	return nil
 }

@@ -30,6 +30,8 @@ const (
 	RenewEphemeral
 	CloseEphemeral
 	Call
+	ValidateList
+	List
 	methodCount
 )
 
@@ -59,6 +61,8 @@ func PathsOf(protocol int) *Paths {
 		RenewEphemeral:     "RenewEphemeralResource",
 		CloseEphemeral:     "CloseEphemeralResource",
 		Call:               "CallFunction",
+		ValidateList:       "ValidateListResourceConfig",
+		List:               "ListResource",
 	}
 	service := "/tfplugin6.Provider/"
 	if protocol == 5 {
