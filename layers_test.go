@@ -12,7 +12,7 @@ const module = "github.com/loam-iac/loam"
 // layers lists the packages from the top down; "." is this one. A package may
 // import those after it, and shares its place with the packages inside it.
 const layers = `
-	internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
+	internal/apicheck internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
 	examples cmd internal/cli internal/render .
 	internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
 	internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
@@ -20,7 +20,7 @@ const layers = `
 	internal/store internal/history backend internal/plan internal/state
 	provider internal/lifecycle internal/govalue internal/contract internal/wire internal/process internal/schema
 	internal/modfetch internal/install internal/registry internal/cache internal/source internal/fastcty
-	internal/timing internal/event internal/diag internal/marks internal/environ internal/addr internal/language`
+	internal/timing internal/event internal/diag internal/marks internal/environ internal/addr internal/language sdk`
 
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
