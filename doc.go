@@ -1,7 +1,13 @@
 // Package loam runs Terraform and OpenTofu configurations inside a Go program.
 //
-// [Open] a directory, then call Init, Plan and Apply on the [Workspace]. Errors
-// are [Diagnostics]; warnings and progress arrive as [Event] values.
+// [Open] a folder or [OpenFS] a file system, then call Plan and Apply on the
+// [Workspace], or Run for both. [Options] gives it variables, an environment,
+// providers and a backend; what they leave out comes from the folder, once Init
+// has prepared it. Errors are [Diagnostics]; warnings and progress arrive as
+// [Event] values. Any number of workspaces can run at once.
+//
+// To call one provider with no configuration and no engine, use package
+// [github.com/loam-iac/loam/provider].
 package loam
 
 import "github.com/loam-iac/loam/internal/language"

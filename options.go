@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/backend"
+	"github.com/loam-iac/loam/internal/govalue"
 	"github.com/loam-iac/loam/internal/inputs"
 )
 
@@ -20,7 +21,7 @@ type Options struct {
 	// Workspace names the state to use. If it is "", that is TF_WORKSPACE in
 	// Env, or else the one last selected in the directory, or else "default".
 	Workspace string
-	// WorkingDir is the value of path.cwd; the workspace's directory if "".
+	// WorkingDir is the value of path.cwd; the workspace's directory if "". See also [OpenFS].
 	WorkingDir string
 	// Command is what the history says was run; "library" if "". Keep secrets out of it.
 	Command string
@@ -72,17 +73,30 @@ type Options struct {
 type BackendFactory func(ctx context.Context, arguments cty.Value) (backend.Backend, error)
 
 // Input gives values to variables. Make one with [Var], [VarText] or [VarFile].
-type Input struct{ arg inputs.Arg }
+type Input struct {
+	arg inputs.Arg
+	// err is what Open reports for a value that could not be converted.
+	err error
+}
 
-// Var sets one variable.
-func Var(name string, value cty.Value) Input { return Input{inputs.Go(name, value)} }
+// Var sets one variable from a Go value, which it copies: a string, bool or number, a
+// slice, a map, a struct, or a cty.Value. Nil is null. A field stands for the
+// attribute that its tf tag names, or else its own name in snake case. The value is
+// converted to the variable's type as one written in a variables file would be.
+func Var(name string, value any) Input {
+	converted, err := govalue.ToCty(value, cty.DynamicPseudoType)
+	if err != nil {
+		return Input{err: failure("Invalid value for input variable", "The Go value given for var.%s cannot be used: %s.", name, err)}
+	}
+	return Input{arg: inputs.Go(name, converted)}
+}
 
 // VarText sets one variable from NAME=VALUE, as the -var flag does. The value is
 // an expression if the variable's type is not a primitive one, and otherwise plain text.
-func VarText(assignment string) Input { return Input{inputs.Flag(assignment)} }
+func VarText(assignment string) Input { return Input{arg: inputs.Flag(assignment)} }
 
 // VarFile sets variables from a .tfvars or .tfvars.json file.
-func VarFile(path string) Input { return Input{inputs.File(path)} }
+func VarFile(path string) Input { return Input{arg: inputs.File(path)} }
 
 // Question asks for the value of a variable.
 type Question struct {

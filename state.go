@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/govalue"
 	"github.com/loam-iac/loam/internal/jsonplan"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -30,6 +31,19 @@ type Output struct {
 	Sensitive bool
 	// Deprecated is the message of an output that is no longer meant to be used.
 	Deprecated string
+}
+
+// Decode stores the value in what target points to: a string, bool or number, a
+// slice, a map, a struct as for [Var], or an empty interface. It fails for the
+// zero Output, which is what a map of outputs gives for a name that it lacks.
+func (o Output) Decode(target any) error {
+	if o.Value == cty.NilVal {
+		return failure("Output not found", "There is no such output. Check its name, and that an apply has recorded it.")
+	}
+	if err := govalue.FromCty(o.Value, target); err != nil {
+		return failure("Unsuitable output value", "The output does not fit a %T: %s.", target, err)
+	}
+	return nil
 }
 
 // Object is one recorded object, as [State.Objects] lists them.

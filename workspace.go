@@ -63,6 +63,11 @@ func open(w *Workspace) (_ *Workspace, err error) {
 	}
 	// Callers often build the options of many workspaces by appending to the same slices.
 	o.Env, o.Variables = slices.Clone(o.Env), slices.Clone(o.Variables)
+	for _, input := range o.Variables {
+		if input.err != nil {
+			return nil, input.err
+		}
+	}
 	if w.supplied, err = suppliedProviders(o.Providers); err != nil {
 		return nil, err
 	}
