@@ -1,8 +1,26 @@
-// Package provider runs any Terraform or OpenTofu provider, of protocol 5 or 6,
-// and calls it with cty values.
+// Package provider makes any Terraform or OpenTofu provider, of protocol 5 or 6, a
+// Go client. Get one with [Open], [Launch], [Attach], [InProcess5] or [InProcess6].
 //
-// A Client checks each answer against the protocol's rules. Values that go in
-// must have no marks, and errors about a value give its path, never its content.
+// # One object
+//
+// After [Client.Setup], [Client.Plan] compares an object's last [Record] with the
+// arguments it should have, and [Change.Apply] makes the change and returns the next
+// record. [Client.Import] and [Client.Lookup] read what exists already. Their errors
+// hold a *[Diagnostic] for errors.As.
+//
+// # Go values
+//
+// Arguments and attributes are structs, maps with string keys or cty values, nested
+// freely. A field stands for the attribute that its `tf:"name"` tag names, or else
+// for its own name in snake case; `tf:"-"` skips it. Nil is absent, and so is a zero
+// field tagged `tf:",omitempty"`. Only a cty.Value can be unknown. A []byte, or a
+// type that marshals to text, is a string.
+//
+// # The protocol's calls
+//
+// The methods that return [Diagnostics] are the protocol's own calls. They take
+// whole cty values without marks. A Client checks each answer against the protocol's
+// rules, and its errors about a value give the path, never the content.
 package provider
 
 import (
@@ -38,6 +56,9 @@ type Options struct {
 	EngineVersion string
 	// Schemas, if they came from the very same binary, save fetching them again.
 	Schemas *Schemas
+	// Warn receives the warnings of Setup, Import, Lookup, and of planning and applying
+	// a Change. It runs in the goroutine that made the call.
+	Warn func(*Diagnostic)
 }
 
 // Client is a connection to one provider. It is safe for concurrent use.
@@ -48,6 +69,7 @@ type Client struct {
 	paths         *wire.Paths
 	schemas       *Schemas
 	engineVersion string
+	warn          func(*Diagnostic)
 	capabilities  *wire.ClientCapabilities
 	// child is nil for a provider that someone else started.
 	child *child
@@ -75,7 +97,7 @@ func dialOptions() []grpc.DialOption {
 
 // open completes a connected client, or closes it.
 func (c *Client) open(ctx context.Context, protocol int, options Options) (*Client, error) {
-	c.paths = wire.PathsOf(protocol)
+	c.paths, c.warn = wire.PathsOf(protocol), options.Warn
 	c.engineVersion = cmp.Or(options.EngineVersion, language.Version)
 	c.capabilities = &wire.ClientCapabilities{WriteOnlyAttributesAllowed: true}
 	var err error

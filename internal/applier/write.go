@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/graph"
+	"github.com/loam-iac/loam/internal/lifecycle"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/provider"
@@ -76,17 +77,11 @@ func (w *writing) replan() (ok bool) {
 	if !ok {
 		return false
 	}
-	var problems []string
-	if w.old != nil && len(planned.Replace) > 0 {
-		problems = append(problems, "it was to be updated in place, but now needs replacing")
-	}
-	for _, err := range contract.Compatible(i.Schema.Block, w.step.After, planned.Value) {
-		problems = append(problems, contract.FormatError(err))
-	}
+	problems := lifecycle.Departures(i.Schema.Block, w.step.After, planned.Value, planned.Replace)
 	for _, problem := range problems {
 		i.Report(diag.Error(i.Range(), "Provider produced inconsistent final plan",
 			"The change to %s is no longer the one that was planned, so it was not made: %s.\n\n"+
-				"Either something that the arguments read has changed, such as a file, or %s has a fault. Make a new plan.", i.Addr, problem, i.ProviderAddr.Provider))
+				"Either something that the arguments read has changed, such as a file, or %s has a fault. Make a new plan.", i.Addr, contract.FormatError(problem), i.ProviderAddr.Provider))
 	}
 	w.request = provider.ApplyRequest{Type: i.Addr.Type, Prior: prior, Planned: planned.Object, Config: sent, Meta: i.Meta}
 	return len(problems) == 0

@@ -303,6 +303,11 @@ func TestFetchNeedsNoProject(t *testing.T) {
 		}
 	}
 	s.downloaded(r, 1)
+	// Any request would fail with this context.
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := Fetch(cancelled, s.dir, s.env, demo(), "1.0.0")
+	s.check(err)
 	if _, err := Fetch(t.Context(), s.dir, s.env, demo(), "9.0.0"); err == nil || !strings.Contains(err.Error(), "was not found") || s.lockText() != "" {
 		t.Errorf("got %v, and the lock file %q", err, s.lockText())
 	}

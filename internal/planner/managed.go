@@ -1,11 +1,11 @@
 package planner
 
 import (
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/loam-iac/loam/internal/contract"
 	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/lifecycle"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/provider"
 )
 
 // planManaged refreshes or imports one instance of a managed resource, and decides its change.
@@ -79,37 +79,25 @@ func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool 
 	}
 	change.SensitiveArguments = arguments.Sensitive
 	change.Validated = !arguments.Ephemeral && contract.Known(arguments.Value)
-	prior := now.Object
-	if now.stored != nil && now.stored.Tainted {
-		prior, change.Reason = i.Absent(), plan.ReplaceTainted
-	}
-	planned, _, ok := i.Propose(prior, arguments)
+	decision, ok := lifecycle.Decide(p.subject(i, now, arguments, change))
 	if !ok {
 		return false
 	}
-	if !prior.Value.IsNull() {
-		change.ReplacePaths = planned.Replace
-		if change.Reason, ok = p.reasonToReplace(i, planned.Replace); !ok {
-			return false
-		}
-		if change.Reason != "" {
-			// The new object starts from nothing, and owes nothing to ignore_changes.
-			successor := i.Absent()
-			successor.Private = planned.Private
-			if planned, _, ok = i.Propose(successor, arguments); !ok {
-				return false
-			}
-		}
+	change.After, change.ReplacePaths = eval.Conceal(i.Schema, decision.After, arguments.Sensitive), decision.Replace
+	switch decision.Outcome {
+	case lifecycle.ReplaceTainted:
+		change.Reason = plan.ReplaceTainted
+	case lifecycle.ReplaceRequired:
+		change.Reason = plan.ReplaceCannotUpdate
 	}
-	change.After = eval.Conceal(i.Schema, planned.Value, arguments.Sensitive)
 	switch {
-	case now.stored == nil:
+	case decision.Outcome == lifecycle.Create:
 		change.Action = plan.Create
-	case change.Reason != "":
+	case decision.Outcome.Replaces():
 		if change.Action, change.Late = plan.DeleteThenCreate, i.Decl.Late; change.Late {
 			change.Action = plan.CreateThenDelete
 		}
-	case !contract.Equal(now.Value, planned.Value) || !eval.SameSensitivity(change.Before, change.After):
+	case decision.Outcome == lifecycle.Update || !eval.SameSensitivity(change.Before, change.After):
 		change.Action = plan.Update
 	default:
 		change.After = change.Before
@@ -117,15 +105,36 @@ func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool 
 	return true
 }
 
-func (p *planner) reasonToReplace(i *eval.Instance, forced []cty.Path) (plan.Reason, bool) {
+// subject describes an instance to the lifecycle's rules. If it forces a replacement, it notes why in change.
+func (p *planner) subject(i *eval.Instance, now found, arguments eval.Arguments, change *plan.Change) lifecycle.Subject {
+	propose := func(prior provider.Object) (lifecycle.Proposal, bool) {
+		planned, _, ok := i.Propose(prior, arguments)
+		return lifecycle.Proposal{Value: planned.Value, Private: planned.Private, Replace: planned.Replace}, ok
+	}
+	return lifecycle.Subject{
+		Current:     now.Value,
+		Tainted:     now.stored != nil && now.stored.Tainted,
+		FromCurrent: func() (lifecycle.Proposal, bool) { return propose(now.Object) },
+		FromNothing: func(private []byte) (lifecycle.Proposal, bool) {
+			// A new object owes nothing to ignore_changes.
+			successor := i.Absent()
+			successor.Private = private
+			return propose(successor)
+		},
+		Forced: func() (forced, ok bool) {
+			change.Reason, ok = p.reasonToForce(i)
+			return change.Reason != "", ok
+		},
+	}
+}
+
+func (p *planner) reasonToForce(i *eval.Instance) (plan.Reason, bool) {
 	triggered, ok := p.triggered(i)
 	switch {
 	case triggered:
 		return plan.ReplaceByTriggers, ok
 	case p.replace[i.Addr]:
 		return plan.ReplaceByRequest, ok
-	case len(forced) > 0:
-		return plan.ReplaceCannotUpdate, ok
 	}
 	return "", ok
 }

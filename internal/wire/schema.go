@@ -47,6 +47,14 @@ func DecodeFunction(encoded []byte) (*schema.Function, error) {
 	return function, d.err
 }
 
+// DecodeType decodes a type from its JSON.
+func DecodeType(encoded []byte) (cty.Type, error) {
+	return guarded(func() (t cty.Type, err error) {
+		err = t.UnmarshalJSON(encoded)
+		return t, err
+	})
+}
+
 // decoder collects what is wrong with a schema, and carries on.
 type decoder struct{ err error }
 
@@ -69,10 +77,7 @@ func (d *decoder) typeOf(name string, encoded []byte) cty.Type {
 	case `"number"`:
 		return cty.Number
 	}
-	t, err := guarded(func() (t cty.Type, err error) {
-		err = t.UnmarshalJSON(encoded)
-		return t, err
-	})
+	t, err := DecodeType(encoded)
 	if err != nil {
 		d.note(name, err)
 		return cty.DynamicPseudoType
