@@ -233,3 +233,17 @@ func TestAttachRefuses(t *testing.T) {
 	}
 	wantError(t, new(provider.Endpoint).UnmarshalJSON([]byte(`{"Protocol":"netrpc"}`)), "must speak grpc")
 }
+
+func TestApplyRefusesAPlanThatHasChanged(t *testing.T) {
+	t.Parallel()
+	m := newMock(t)
+	s := m.attach(provider.Options{})
+	planID := func(id string) {
+		m.always("PlanResourceChange", &wire.PlanResourceChange_Response{PlannedState: m.encode(s.config(mockThing, values{"id": text(id)}))})
+	}
+	m.always("ValidateResourceConfig", &wire.ValidateResourceConfig_Response{})
+	planID("first")
+	change := s.expect(provider.Create, mockThing, nil, nil)
+	planID("second")
+	s.carryOut(change, "inconsistent final plan", ".id")
+}

@@ -17,7 +17,7 @@ type Action string
 
 // The actions. Replace deletes the old object, and then creates the new one.
 const (
-	NoChange Action = "nothing"
+	NoChange Action = "no-op"
 	Create   Action = "create"
 	Update   Action = "update"
 	Replace  Action = "replace"
