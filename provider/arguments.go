@@ -59,7 +59,7 @@ func (x *exchange) object(b *Block, v cty.Value, at cty.Path) cty.Value {
 			x.refuse(at.GetAttr(name), v, "Unsupported argument", "There is no such argument.%s", diag.Suggest(name, slices.Sorted(maps.Keys(b.Type().AttributeTypes()))))
 		}
 	}
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		if field.Attribute != nil {
 			all[field.Name] = x.attribute(field.Attribute, given[field.Name], at.GetAttr(field.Name))
 		} else {

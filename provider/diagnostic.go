@@ -19,6 +19,7 @@ type Diagnostic struct {
 	Cause error
 }
 
+// Error is the summary and the detail.
 func (d *Diagnostic) Error() string {
 	if d.Detail == "" {
 		return d.Summary
@@ -45,6 +46,7 @@ func (ds Diagnostics) Err() error {
 	return ds
 }
 
+// Error has a line for each error, and leaves the warnings out.
 func (ds Diagnostics) Error() string {
 	var lines []string
 	for _, err := range ds.Unwrap() {

@@ -20,7 +20,7 @@ func Compatible(b *schema.Block, planned, actual cty.Value) []error {
 		return compatibleValue(nil, planned, actual)
 	}
 	var errs []error
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		found := compatibleField(field, planned.GetAttr(field.Name), actual.GetAttr(field.Name))
 		errs = append(errs, withinAttribute(field.Name, found)...)
 	}

@@ -16,7 +16,7 @@ func Conforms(b *schema.Block, v cty.Value) bool {
 	if len(have) != len(want) {
 		return false
 	}
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		t, ok := have[field.Name]
 		if !ok || !t.Equals(want[field.Name]) && len(t.TestConformance(want[field.Name])) > 0 {
 			return false
@@ -30,7 +30,7 @@ func Conforms(b *schema.Block, v cty.Value) bool {
 }
 
 func blocksConform(n *schema.NestedBlock, v cty.Value) bool {
-	for _, object := range n.Objects(v) {
+	for _, object := range schema.Objects(n, v) {
 		if !Conforms(n.Block, object) {
 			return false
 		}

@@ -15,7 +15,7 @@ func ValidPlan(b *schema.Block, prior, config, planned cty.Value) []error {
 		return samePresence(config, planned)
 	}
 	var errs []error
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		before := prior
 		if present(prior) {
 			before = prior.GetAttr(field.Name)
@@ -104,18 +104,18 @@ func validElements(b *schema.Block, prior, config, planned cty.Value) []error {
 
 // WriteOnlySet lists the write-only attributes that have a value in v.
 func WriteOnlySet(b *schema.Block, v cty.Value) []error {
-	if !b.Holds(schema.WriteOnly) || !present(v) {
+	if !schema.Holds(b, schema.WriteOnly) || !present(v) {
 		return nil
 	}
 	var errs []error
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		switch {
 		case field.Is(schema.WriteOnly):
 			if !v.GetAttr(field.Name).IsNull() {
 				errs = append(errs, withinAttribute(field.Name, fault("is write-only, but came back with a value"))...)
 			}
 		case field.Holds(schema.WriteOnly):
-			for step, object := range field.Nested.Objects(v.GetAttr(field.Name)) {
+			for step, object := range schema.Objects(field.Nested, v.GetAttr(field.Name)) {
 				errs = append(errs, withinAttribute(field.Name, within(step, WriteOnlySet(field.Nested.Block, object)))...)
 			}
 		}

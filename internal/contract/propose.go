@@ -9,11 +9,11 @@ import (
 // ProposedNew is where a provider starts planning from: config, with the prior
 // value of each computed attribute that config leaves unset.
 func ProposedNew(b *schema.Block, prior, config cty.Value) cty.Value {
-	if prior.IsNull() || !present(config) || !b.Holds(schema.Computed) {
+	if prior.IsNull() || !present(config) || !schema.Holds(b, schema.Computed) {
 		return config
 	}
-	attributes := make(map[string]cty.Value, len(b.Fields()))
-	for _, field := range b.Fields() {
+	attributes := make(map[string]cty.Value, len(schema.Fields(b)))
+	for _, field := range schema.Fields(b) {
 		value := config.GetAttr(field.Name)
 		switch {
 		case field.Is(schema.Computed) && value.IsNull():
@@ -52,11 +52,11 @@ func wasConfigured(field schema.Field, prior cty.Value) bool {
 }
 
 func holdsArguments(n *schema.NestedBlock, v cty.Value) bool {
-	for _, object := range n.Objects(v) {
+	for _, object := range schema.Objects(n, v) {
 		if !present(object) {
 			continue
 		}
-		for _, field := range n.Block.Fields() {
+		for _, field := range schema.Fields(n.Block) {
 			value := object.GetAttr(field.Name)
 			if !value.IsNull() && (!field.Is(schema.Computed) || field.Nested != nil && holdsArguments(field.Nested, value)) {
 				return true
@@ -75,7 +75,7 @@ func proposeNested(n *schema.NestedBlock, prior, config cty.Value) cty.Value {
 	case n.Nesting == schema.NestingSet && prior.IsKnown():
 		return proposeSet(n, prior.AsValueSlice(), config)
 	}
-	return n.Rewrite(config, func(key, object cty.Value) cty.Value {
+	return schema.Rewrite(n, config, func(key, object cty.Value) cty.Value {
 		before, _ := elementAt(prior, key)
 		return ProposedNew(n.Block, before, object)
 	})
@@ -84,7 +84,7 @@ func proposeNested(n *schema.NestedBlock, prior, config cty.Value) cty.Value {
 // proposeSet pairs each configured element with a prior one that it could have led to.
 func proposeSet(n *schema.NestedBlock, priors []cty.Value, config cty.Value) cty.Value {
 	taken := make([]bool, len(priors))
-	return n.Rewrite(config, func(_, object cty.Value) cty.Value {
+	return schema.Rewrite(n, config, func(_, object cty.Value) cty.Value {
 		for i, prior := range priors {
 			if !taken[i] && couldLeadTo(n.Block, object, prior) {
 				taken[i] = true
@@ -100,7 +100,7 @@ func couldLeadTo(b *schema.Block, config, prior cty.Value) bool {
 	if !present(config) || !present(prior) {
 		return config.IsNull() && prior.IsNull()
 	}
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		want, have := config.GetAttr(field.Name), prior.GetAttr(field.Name)
 		switch {
 		case field.Is(schema.Computed) && want.IsNull():

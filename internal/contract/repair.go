@@ -38,7 +38,7 @@ func WithoutUnknowns(b *schema.Block, v cty.Value) (cty.Value, []error) {
 		return cty.NullVal(v.Type()), fault("the whole object is unknown")
 	}
 	var errs []error
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		if !Known(v.GetAttr(field.Name)) {
 			errs = append(errs, withinAttribute(field.Name, fault("is not wholly known"))...)
 		}
@@ -59,7 +59,7 @@ func WithEmptyBlocks(b *schema.Block, v cty.Value) cty.Value {
 			attributes[name] = nested.EmptyValue()
 			continue
 		}
-		attributes[name] = nested.Rewrite(attributes[name], func(_, object cty.Value) cty.Value {
+		attributes[name] = schema.Rewrite(nested, attributes[name], func(_, object cty.Value) cty.Value {
 			return WithEmptyBlocks(nested.Block, object)
 		})
 	}
@@ -78,7 +78,7 @@ func hasNullBlocks(b *schema.Block, v cty.Value) bool {
 		if len(nested.Block.Blocks) == 0 {
 			continue
 		}
-		for _, object := range nested.Objects(blocks) {
+		for _, object := range schema.Objects(nested, blocks) {
 			if hasNullBlocks(nested.Block, object) {
 				return true
 			}

@@ -177,7 +177,7 @@ func (s *search) judge() Arguments {
 	if planned, a.Errors = s.plan(s.Object.Object, a.Value); len(a.Errors) > 0 {
 		return a
 	}
-	for _, field := range s.Schema.Fields() {
+	for _, field := range schema.Fields(s.Schema) {
 		if !contract.Equal(s.Value.GetAttr(field.Name), planned.Value.GetAttr(field.Name)) {
 			a.Changes = append(a.Changes, field.Name)
 		}

@@ -52,7 +52,7 @@ func isAbsent(f schema.Field, v cty.Value) bool {
 func partsOf(b *schema.Block, object cty.Value) (parts []part) {
 	var collect func(b *schema.Block, object cty.Value, prefix string, parent *part)
 	collect = func(b *schema.Block, object cty.Value, prefix string, parent *part) {
-		for _, f := range b.Fields() {
+		for _, f := range schema.Fields(b) {
 			p := part{key: prefix + f.Name, parent: parent, field: f, value: object.GetAttr(f.Name)}
 			if !isSettable(f, prefix) || isAbsent(f, p.value) {
 				continue
@@ -74,7 +74,7 @@ func partsOf(b *schema.Block, object cty.Value) (parts []part) {
 // rewriteInside passes each nested object through change, with the prefix of its parts' keys.
 func rewriteInside(nested *schema.NestedBlock, v cty.Value, key string, change func(object cty.Value, prefix string) cty.Value) cty.Value {
 	position := 0
-	return nested.Rewrite(v, func(_, object cty.Value) cty.Value {
+	return schema.Rewrite(nested, v, func(_, object cty.Value) cty.Value {
 		if position++; object.IsNull() {
 			return object
 		}
@@ -84,8 +84,8 @@ func rewriteInside(nested *schema.NestedBlock, v cty.Value, key string, change f
 
 // chosen is the value of a block in which the choices are written.
 func chosen(b *schema.Block, object cty.Value, prefix string, choices map[string]choice) cty.Value {
-	values := make(map[string]cty.Value, len(b.Fields()))
-	for _, f := range b.Fields() {
+	values := make(map[string]cty.Value, len(schema.Fields(b)))
+	for _, f := range schema.Fields(b) {
 		key, v := prefix+f.Name, object.GetAttr(f.Name)
 		switch left := choices[key] == omitted || !isSettable(f, prefix) || isAbsent(f, v); {
 		case left && f.Attribute != nil:

@@ -79,7 +79,7 @@ type writer struct {
 func (w writer) body(b *schema.Block, object cty.Value, path cty.Path) string {
 	var arguments strings.Builder
 	var blocks []string
-	for _, f := range b.Fields() {
+	for _, f := range schema.Fields(b) {
 		switch v, at := object.GetAttr(f.Name), path.GetAttr(f.Name); {
 		case isAbsent(f, v):
 		case f.Attribute == nil:

@@ -35,16 +35,17 @@ const (
 func (f Field) Is(trait Trait) bool { return f.own&trait != 0 }
 
 // Holds reports whether an attribute inside the field has the trait.
-func (f Field) Holds(trait Trait) bool { return f.Nested != nil && f.Nested.Block.Holds(trait) }
+func (f Field) Holds(trait Trait) bool { return f.Nested != nil && Holds(f.Nested.Block, trait) }
 
 // Holds reports whether an attribute at any depth has the trait.
-func (b *Block) Holds(trait Trait) bool {
+func Holds(b *Block, trait Trait) bool {
 	b.fieldsOnce.Do(b.listFields)
 	return b.traits&trait != 0
 }
 
-// Fields lists the attributes and nested blocks by name. The list is shared.
-func (b *Block) Fields() []Field {
+// Fields lists the attributes and nested blocks by name. The list is shared. Like
+// its neighbours it is no method, since the methods of Block are public API.
+func Fields(b *Block) []Field {
 	b.fieldsOnce.Do(b.listFields)
 	return b.fields
 }
@@ -92,7 +93,7 @@ func (n *NestedBlock) IsSingle() bool {
 
 // Objects yields the objects in v, each with the step that leads to it. The
 // step is nil for a single object, and in a set, whose elements have no address.
-func (n *NestedBlock) Objects(v cty.Value) iter.Seq2[cty.PathStep, cty.Value] {
+func Objects(n *NestedBlock, v cty.Value) iter.Seq2[cty.PathStep, cty.Value] {
 	return func(yield func(cty.PathStep, cty.Value) bool) {
 		v, _ := v.Unmark()
 		if v.IsNull() || !v.IsKnown() {
@@ -122,7 +123,7 @@ func (n *NestedBlock) Objects(v cty.Value) iter.Seq2[cty.PathStep, cty.Value] {
 
 // Rewrite passes each object in v through change, and keeps the marks on v.
 // The key is cty.NilVal for a single object.
-func (n *NestedBlock) Rewrite(v cty.Value, change func(key, object cty.Value) cty.Value) cty.Value {
+func Rewrite(n *NestedBlock, v cty.Value, change func(key, object cty.Value) cty.Value) cty.Value {
 	if v.IsNull() || !v.IsKnown() {
 		return v
 	}

@@ -18,10 +18,10 @@ func WriteOnlyPaths(b *Block, v cty.Value) []cty.Path {
 }
 
 func appendPaths(found []cty.Path, at cty.Path, b *Block, v cty.Value, trait Trait) []cty.Path {
-	if !b.Holds(trait) || v.IsNull() || !v.IsKnown() {
+	if !Holds(b, trait) || v.IsNull() || !v.IsKnown() {
 		return found
 	}
-	for _, field := range b.Fields() {
+	for _, field := range Fields(b) {
 		switch {
 		case field.Is(trait):
 			found = append(found, at.GetAttr(field.Name))
@@ -33,7 +33,7 @@ func appendPaths(found []cty.Path, at cty.Path, b *Block, v cty.Value, trait Tra
 }
 
 func appendNestedPaths(found []cty.Path, at cty.Path, n *NestedBlock, v cty.Value, trait Trait) []cty.Path {
-	for step, object := range n.Objects(v) {
+	for step, object := range Objects(n, v) {
 		switch {
 		case n.IsSingle():
 			found = appendPaths(found, at, n.Block, object, trait)
@@ -58,18 +58,18 @@ func ConfigOf(b *Block, v cty.Value) cty.Value {
 }
 
 func without(b *Block, v cty.Value, trait Trait) cty.Value {
-	if !b.Holds(trait) || v.IsNull() || !v.IsKnown() || alreadyWithout(b, v, trait) {
+	if !Holds(b, trait) || v.IsNull() || !v.IsKnown() || alreadyWithout(b, v, trait) {
 		return v
 	}
 	v, marks := v.Unmark()
-	attributes := make(map[string]cty.Value, len(b.Fields()))
-	for _, field := range b.Fields() {
+	attributes := make(map[string]cty.Value, len(Fields(b)))
+	for _, field := range Fields(b) {
 		value := v.GetAttr(field.Name)
 		switch {
 		case field.Is(trait):
 			value = cty.NullVal(field.Attribute.Type)
 		case field.Holds(trait):
-			value = field.Nested.Rewrite(value, func(_, object cty.Value) cty.Value {
+			value = Rewrite(field.Nested, value, func(_, object cty.Value) cty.Value {
 				return without(field.Nested.Block, object, trait)
 			})
 		}
@@ -81,7 +81,7 @@ func without(b *Block, v cty.Value, trait Trait) cty.Value {
 // alreadyWithout spots the usual case, in which there is nothing to rebuild.
 func alreadyWithout(b *Block, v cty.Value, trait Trait) bool {
 	v, _ = v.Unmark()
-	for _, field := range b.Fields() {
+	for _, field := range Fields(b) {
 		if field.Is(trait) || field.Holds(trait) {
 			if value := v.GetAttr(field.Name); !value.IsNull() || value.IsMarked() {
 				return false
@@ -93,7 +93,7 @@ func alreadyWithout(b *Block, v cty.Value, trait Trait) bool {
 
 // EmptyValue is the value of a block in which nothing is written.
 func EmptyValue(b *Block) cty.Value {
-	attributes := make(map[string]cty.Value, len(b.Fields()))
+	attributes := make(map[string]cty.Value, len(Fields(b)))
 	for name, attribute := range b.Attributes {
 		attributes[name] = cty.NullVal(attribute.Type)
 	}

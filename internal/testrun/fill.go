@@ -44,7 +44,7 @@ func (f *filler) block(b *schema.Block, arguments, given cty.Value, place string
 		return arguments
 	}
 	attributes, entries := arguments.AsValueMap(), f.entries(given, b.Type(), place)
-	for _, field := range b.Fields() {
+	for _, field := range schema.Fields(b) {
 		name, inner := field.Name, place+"."+field.Name
 		wanted, set := entries[name]
 		switch written := attributes[name]; {
@@ -66,7 +66,7 @@ func (f *filler) nested(n *schema.NestedBlock, written, given cty.Value, place s
 	if written.IsNull() || !written.IsKnown() {
 		return written
 	}
-	return n.Rewrite(written, func(key, object cty.Value) cty.Value {
+	return schema.Rewrite(n, written, func(key, object cty.Value) cty.Value {
 		own, inner := given, place
 		if n.Nesting == schema.NestingList || n.Nesting == schema.NestingMap {
 			inner += "[" + keyText(key) + "]"
