@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
@@ -44,16 +45,22 @@ type Options struct {
 // The functions are safe for concurrent use. Call them through HCL or Call:
 // their declared types are looser than those they enforce.
 func Table(o Options) map[string]function.Function {
-	table := make(map[string]function.Function, 256)
-	groups := []map[string]function.Function{
-		scalarFunctions(), collectionFunctions(), encodingFunctions(), o.fileFunctions(), o.changingFunctions(),
-	}
+	table := register(maps.Clone(common()), o.fileFunctions(), o.changingFunctions())
+	maps.Copy(table, o.templateFunctions(func() *rendering { return newRendering(o, table) }))
+	return table
+}
+
+// common has the functions that need no Options. Building them would be much of a small run's cost. Nothing changes it.
+var common = sync.OnceValue(func() map[string]function.Function {
+	return register(make(map[string]function.Function, 256), scalarFunctions(), collectionFunctions(), encodingFunctions())
+})
+
+func register(table map[string]function.Function, groups ...map[string]function.Function) map[string]function.Function {
 	for _, group := range groups {
 		for name, f := range group {
 			table[name], table[corePrefix+name] = f, f
 		}
 	}
-	maps.Copy(table, o.templateFunctions(func() *rendering { return newRendering(o, table) }))
 	return table
 }
 
