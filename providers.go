@@ -15,8 +15,8 @@ import (
 )
 
 // ProviderVersions returns the version that the lock file pins for each provider, by source address.
-func (w *Workspace) ProviderVersions() (map[string]string, error) {
-	return perform(context.Background(), w, func(c *call) map[string]string {
+func (w *Workspace) ProviderVersions(ctx context.Context) (map[string]string, error) {
+	return perform(ctx, w, func(c *call) map[string]string {
 		versions := map[string]string{}
 		if c.fsys != nil || !c.openProject() {
 			return versions

@@ -24,7 +24,7 @@ func defineVersion(a *app, flags *flag.FlagSet) action {
 
 		// Wrappers ask for the version first, so a broken directory must not fail this command.
 		problems := diagnosticsOf(a.withWorkspace(ctx, func(w *loam.Workspace) error {
-			selected, err := w.ProviderVersions()
+			selected, err := w.ProviderVersions(ctx)
 			maps.Copy(report.Providers, selected)
 			return err
 		}))
