@@ -3,20 +3,15 @@ package conformance
 import (
 	"flag"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/loam-iac/loam/internal/lab"
 )
 
-// supported lists the folders of testdata that Loam must pass.
-var supported = []string{"core", "errors", "files", "functions", "language", "lifecycle"}
-
 var (
 	update = flag.Bool("update", false, "record the answers from OpenTofu instead of checking them")
 	mixed  = flag.Bool("mixed", false, "let OpenTofu and Loam take turns on one state")
-	all    = flag.Bool("all", false, "include the folders that Loam does not support")
 	engine = flag.String("engine", "", "absolute `path` of an engine to check instead of ./cmd/loam")
 )
 
@@ -58,7 +53,7 @@ func TestScenarios(t *testing.T) {
 	engines := chosenEngines(t)
 	for _, path := range scenarioPaths(t) {
 		folder, scenario := filepath.Base(filepath.Dir(path)), load(t, path)
-		if !*all && !slices.Contains(supported, folder) || *mixed && !scenario.Mixable() {
+		if *mixed && !scenario.Mixable() {
 			continue
 		}
 		t.Run(folder+"/"+strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
