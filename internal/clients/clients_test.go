@@ -7,14 +7,14 @@ import (
 )
 
 // folder copies one of the configurations in testdata to where a test may change it.
-func folder(t *testing.T, name string) string {
+func folder(t testing.TB, name string) string {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", name))))
 	return dir
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

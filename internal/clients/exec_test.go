@@ -21,8 +21,13 @@ const random = "registry.opentofu.org/hashicorp/random"
 // initialised returns a client for a copy of a configuration, after init.
 func initialised(t *testing.T, name string) *tfexec.Terraform {
 	t.Helper()
+	return initialisedFor(t, name, lab.Loam(t))
+}
+
+func initialisedFor(t testing.TB, name, engine string) *tfexec.Terraform {
+	t.Helper()
 	lab.Provider(t, "hashicorp/random")
-	tf, err := tfexec.NewTerraform(folder(t, name), lab.Loam(t))
+	tf, err := tfexec.NewTerraform(folder(t, name), engine)
 	must(t, err)
 	env := map[string]string{}
 	for _, setting := range lab.Env(t) {
