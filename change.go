@@ -70,6 +70,9 @@ type Change struct {
 	Before, After cty.Value
 	// ReplacePaths lists the attributes that force a replacement.
 	ReplacePaths []cty.Path
+	// Causes explains an update or replacement, a read that waits for the apply, and the
+	// creation of an object that was deleted outside Loam. Those that force a replacement come first.
+	Causes []Cause
 	// Import is nil unless the plan adopts an existing object.
 	Import *Import
 }
