@@ -5,7 +5,7 @@ type CauseKind string
 
 // The kinds of cause. Later releases may add more.
 const (
-	// FromConfiguration: the configuration, or a variable, gives the argument another value.
+	// FromConfiguration: the configuration, a variable or a data source gives the argument another value.
 	FromConfiguration CauseKind = "configuration"
 	// FromDependency: the argument takes its value from the Source, which changes too.
 	FromDependency CauseKind = "dependency"

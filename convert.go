@@ -34,7 +34,7 @@ func publicChanges(changes []*plan.Change, schemas schemaSet) []Change {
 			Instance: publicInstance(change.Addr), Deposed: change.Deposed,
 			Provider: provider.String(), Schema: schemas.resource(provider, change.Addr.Resource),
 			Action: publicAction(change.Action), Reason: string(change.Reason),
-			Before: change.Before, After: change.After, ReplacePaths: change.ReplacePaths,
+			Before: change.Before, After: change.After, ReplacePaths: change.ReplacePaths, Causes: publicCauses(change.Causes),
 		}
 		if change.PrevAddr != change.Addr && change.PrevAddr != (addr.Instance{}) {
 			public[i].Previous = new(publicInstance(change.PrevAddr))
@@ -42,6 +42,20 @@ func publicChanges(changes []*plan.Change, schemas schemaSet) []Change {
 		if change.Import != nil {
 			public[i].Import = &Import{ID: change.Import.ID, Identity: change.Import.Identity}
 		}
+	}
+	return public
+}
+
+func publicCauses(causes []plan.Cause) (public []Cause) {
+	for _, c := range causes {
+		cause := Cause{Kind: CauseKind(c.Kind), Argument: c.Argument, Forces: c.Forces, File: c.File, Line: c.Line}
+		if c.Source != (addr.Instance{}) {
+			cause.Source.Address = c.Source.String()
+		}
+		if c.SourceAttribute != "" {
+			cause.Source.Path = cty.GetAttrPath(c.SourceAttribute)
+		}
+		public = append(public, cause)
 	}
 	return public
 }

@@ -15,7 +15,7 @@ const layers = `
 	internal/apicheck internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
 	examples cmd internal/cli internal/render .
 	internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
-	internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
+	internal/causes internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
 	internal/pool internal/builtin internal/provision internal/funcs
 	internal/store internal/history backend internal/plan internal/state
 	provider internal/lifecycle internal/govalue internal/contract internal/wire internal/process internal/schema

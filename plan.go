@@ -73,6 +73,17 @@ func (p *Plan) HasChanges() bool {
 		p.Mode == RefreshOnly && len(p.Drift) > 0
 }
 
+// Dependencies maps the address of each resource block, such as module.net.aws_subnet.app, to the
+// blocks that it depends on through no other resource. For a block that has left the configuration,
+// it has all that the state recorded.
+func (p *Plan) Dependencies() map[string][]string {
+	all := make(map[string][]string, len(p.file.Plan.Dependencies))
+	for block, dependencies := range p.file.Plan.Dependencies {
+		all[block] = slices.Clone(dependencies)
+	}
+	return all
+}
+
 // Plan works out what it takes to bring the objects in line with the
 // configuration, and changes nothing. It holds the state's lock while it runs.
 // Beside an error it may return the part of the plan that was made.

@@ -41,6 +41,25 @@ func (b *Body) VariablesAt(path hcl.Traversal) []hcl.Traversal {
 	return found
 }
 
+// Sets reports whether the body has an argument, or any block, of this name.
+func (b *Body) Sets(name string) bool {
+	return slices.ContainsFunc(b.arguments, func(a argument) bool { return a.name == name }) ||
+		slices.ContainsFunc(b.groups, func(g *group) bool { return g.name == name && len(g.blocks) > 0 })
+}
+
+// ArgumentVariables is Variables for the argument, or all the blocks, of this name.
+func (b *Body) ArgumentVariables(name string) []hcl.Traversal {
+	for _, g := range b.groups {
+		if g.name == name {
+			return g.variablesAt(nil)
+		}
+	}
+	if !b.Sets(name) {
+		return nil
+	}
+	return b.VariablesAt(hcl.Traversal{hcl.TraverseAttr{Name: name}})
+}
+
 func (g *group) variablesAt(path hcl.Traversal) []hcl.Traversal {
 	var found []hcl.Traversal
 	for _, b := range g.blocks {

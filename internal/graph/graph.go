@@ -131,6 +131,8 @@ type Resource struct {
 	ReadsItself bool
 	// Dependencies names the resources that it depends on, directly or not, sorted.
 	Dependencies []string
+	// Direct is those that it reaches through no other resource.
+	Direct []addr.ConfigResource
 	// Late is create_before_destroy, its own or that of anything that depends on it.
 	Late bool
 	// Chain counts the resources in the longest chain of dependents that starts here.

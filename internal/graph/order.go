@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,28 +51,37 @@ func (b *builder) reportCycle(members []*Node) {
 // collectDependencies gives each resource the resources that it reaches. A
 // set is a sorted list of ranks, shared by nodes that add nothing to it.
 func (b *builder) collectDependencies() {
-	var names []string
+	addresses := make(map[string]addr.ConfigResource, len(b.resources))
 	for address := range b.resources {
-		names = append(names, address.String())
+		addresses[address.String()] = address
 	}
-	slices.Sort(names)
-	reach := make([][]int32, len(b.Nodes))
+	names := slices.Sorted(maps.Keys(addresses))
+	reach, nearest := make([][]int32, len(b.Nodes)), make([][]int32, len(b.Nodes))
 	for _, n := range b.Nodes {
-		var sets [][]int32
-		for _, dep := range n.Deps {
-			if set := reach[dep.Node.ID]; len(set) > 0 {
-				sets = append(sets, set)
-			}
+		reach[n.ID], nearest[n.ID] = unionOver(n.Deps, reach), unionOver(n.Deps, nearest)
+		if n.Kind != KindResource {
+			continue
 		}
-		reach[n.ID] = union(sets)
-		if n.Kind == KindResource {
-			for _, rank := range reach[n.ID] {
-				n.Resource.Dependencies = append(n.Resource.Dependencies, names[rank])
-			}
-			rank, _ := slices.BinarySearch(names, n.String())
-			reach[n.ID] = union([][]int32{reach[n.ID], {int32(rank)}})
+		for _, rank := range reach[n.ID] {
+			n.Resource.Dependencies = append(n.Resource.Dependencies, names[rank])
+		}
+		for _, rank := range nearest[n.ID] {
+			n.Resource.Direct = append(n.Resource.Direct, addresses[names[rank]])
+		}
+		rank, _ := slices.BinarySearch(names, n.String())
+		nearest[n.ID] = []int32{int32(rank)}
+		reach[n.ID] = union([][]int32{reach[n.ID], nearest[n.ID]})
+	}
+}
+
+func unionOver(deps []Dep, byNode [][]int32) []int32 {
+	var sets [][]int32
+	for _, dep := range deps {
+		if set := byNode[dep.Node.ID]; len(set) > 0 {
+			sets = append(sets, set)
 		}
 	}
+	return union(sets)
 }
 
 // union merges halves, so that many small sets cost no more than sorting them.

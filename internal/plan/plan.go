@@ -78,6 +78,8 @@ type Plan struct {
 	Outputs  []*OutputChange // sorted by name
 	Checks   []state.CheckResult
 	Relevant []Attribute
+	// Dependencies maps the address of a resource block to those that it refers to directly.
+	Dependencies map[string][]string
 	// Ephemeral lists the ephemeral resources that have instances, sorted.
 	Ephemeral []addr.AbsResource
 	// Prior is the state after moves, imports and the refresh. Apply starts from it.
@@ -97,6 +99,7 @@ type Change struct {
 	// Before and After are typed nulls where there is no object.
 	Before, After cty.Value
 	ReplacePaths  []cty.Path
+	Causes        []Cause
 	// SensitiveArguments is the part of After's marks that comes from the configuration.
 	SensitiveArguments []cty.Path
 	// Private is what the provider planned for a delete.
@@ -108,6 +111,29 @@ type Change struct {
 	Late bool
 	// Validated is set if the provider has accepted the final configuration.
 	Validated bool
+}
+
+// CauseKind tells where a change comes from.
+type CauseKind string
+
+// The kinds, spelt as the public ones are.
+const (
+	FromConfiguration CauseKind = "configuration"
+	FromDependency    CauseKind = "dependency"
+	FromDrift         CauseKind = "drift"
+	FromTrigger       CauseKind = "trigger"
+	FromProvider      CauseKind = "provider"
+)
+
+// Cause is one reason for a change. Argument and SourceAttribute are top-level names, or "" for a whole object.
+type Cause struct {
+	Kind            CauseKind
+	Argument        string
+	Forces          bool
+	Source          addr.Instance
+	SourceAttribute string
+	File            string
+	Line            int
 }
 
 // Import says how an object is found. Identity is cty.NilVal if ID is used.

@@ -122,19 +122,12 @@ func (p *planner) subject(i *eval.Instance, now found, arguments eval.Arguments,
 			return propose(successor)
 		},
 		Forced: func() (forced, ok bool) {
-			change.Reason, ok = p.reasonToForce(i)
+			if change.Causes, ok = p.triggers(i); len(change.Causes) > 0 {
+				change.Reason = plan.ReplaceByTriggers
+			} else if p.replace[i.Addr] {
+				change.Reason = plan.ReplaceByRequest
+			}
 			return change.Reason != "", ok
 		},
 	}
-}
-
-func (p *planner) reasonToForce(i *eval.Instance) (plan.Reason, bool) {
-	triggered, ok := p.triggered(i)
-	switch {
-	case triggered:
-		return plan.ReplaceByTriggers, ok
-	case p.replace[i.Addr]:
-		return plan.ReplaceByRequest, ok
-	}
-	return "", ok
 }

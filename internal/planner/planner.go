@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/causes"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/graph"
@@ -198,6 +199,8 @@ func (p *planner) finish() {
 	complete := !p.Diags.HasErrors() && p.Mode != plan.Destroy
 	p.result.Checks = p.Checks.Results(p.Graph, func(n *graph.Node) bool { return complete && p.walk.Selection.Has(n) })
 	p.result.Relevant = p.relevantAttributes()
+	causes.Explain(p.Graph, p.result)
+	p.result.Dependencies = causes.Dependencies(p.Graph, p.result.Changes)
 }
 
 // forgetChecks leaves a destroy with no outcomes, only the outputs that it removes.

@@ -13,6 +13,8 @@ import (
 // resourcePlan has the updates and replacements of a resource, which may trigger others.
 type resourcePlan struct {
 	changes map[addr.Key]*plan.Change
+	// first has the lowest key.
+	first *plan.Change
 }
 
 // visit plans the instances of a resource and the objects that it no longer has.
@@ -98,10 +100,14 @@ func (p *planner) addChange(change *plan.Change) {
 	defer p.mu.Unlock()
 	p.result.Changes = append(p.result.Changes, change)
 	if change.Action == plan.Update || change.Action.IsReplace() {
-		if p.resources[change.Addr.AbsResource] == nil {
-			p.resources[change.Addr.AbsResource] = &resourcePlan{changes: map[addr.Key]*plan.Change{}}
+		changed := p.resources[change.Addr.AbsResource]
+		if changed == nil {
+			changed = &resourcePlan{changes: map[addr.Key]*plan.Change{}, first: change}
+			p.resources[change.Addr.AbsResource] = changed
 		}
-		p.resources[change.Addr.AbsResource].changes[change.Addr.Key] = change
+		if changed.changes[change.Addr.Key] = change; change.Addr.Key.Compare(changed.first.Addr.Key) < 0 {
+			changed.first = change
+		}
 	}
 }
 

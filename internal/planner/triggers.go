@@ -13,36 +13,35 @@ import (
 	"github.com/loam-iac/loam/internal/plan"
 )
 
-// triggered reports whether anything in the instance's replace_triggered_by changes.
-func (p *planner) triggered(i *eval.Instance) (triggered, ok bool) {
+// triggers returns what changes in the instance's replace_triggered_by.
+func (p *planner) triggers(i *eval.Instance) (fired []plan.Cause, ok bool) {
 	for _, written := range i.Decl.ReplaceTriggeredBy {
 		traversal, diags := traversalOf(written, i.Context())
 		if !i.Report(diags) {
-			return false, false
+			return nil, false
 		}
 		ref, diags := expr.ParseRef(traversal)
 		if !i.Report(diags) {
-			return false, false
+			return nil, false
 		}
 		watched := addr.AbsResource{Module: i.Addr.Module, Resource: ref.Resource}
 		if !ref.Key.IsNone() && !p.hasInstance(watched.Instance(ref.Key)) {
-			return false, i.Report(diag.Error(written.Range(), "Invalid replace_triggered_by expression",
+			return nil, i.Report(diag.Error(written.Range(), "Invalid replace_triggered_by expression",
 				"There is no instance %s.", watched.Instance(ref.Key)))
 		}
 		var change *plan.Change
 		p.mu.Lock()
-		changed := p.resources[watched]
-		if changed != nil {
+		if changed := p.resources[watched]; changed != nil && ref.Key.IsNone() && len(ref.Rest) == 0 {
+			change = changed.first
+		} else if changed != nil {
 			change = changed.changes[ref.Key]
 		}
 		p.mu.Unlock()
-		if len(ref.Rest) == 0 {
-			triggered = triggered || change != nil || changed != nil && ref.Key.IsNone()
-		} else if change != nil {
-			triggered = triggered || differsAt(change, ref.Rest)
+		if change != nil && (len(ref.Rest) == 0 || differsAt(change, ref.Rest)) {
+			fired = append(fired, plan.Cause{Kind: plan.FromTrigger, Forces: true, Source: change.Addr, SourceAttribute: addr.StepName(ref.Rest, 0)})
 		}
 	}
-	return triggered, true
+	return fired, true
 }
 
 // differsAt counts a path that exists on one side only as a difference.
