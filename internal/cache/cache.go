@@ -12,8 +12,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"slices"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/loam-iac/loam/internal/environ"

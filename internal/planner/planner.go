@@ -219,10 +219,10 @@ func (p *planner) reached() func(*graph.Node) bool {
 		live[m.Module()] = true
 	}
 	return func(n *graph.Node) bool {
-		switch {
-		case n.Kind == graph.KindProvider:
+		switch n.Kind {
+		case graph.KindProvider:
 			return n.Provider.Body.IsEmpty() || p.walk.Providers[n.Provider] && n.Provider.ForEach == nil
-		case n.Kind == graph.KindResource:
+		case graph.KindResource:
 			return p.validated[n.ID].Load()
 		default:
 			return live[n.Module.Path] && p.walk.Selection.Has(n)

@@ -100,7 +100,7 @@ func algorithmsFor(trusted ssh.PublicKey) []string {
 		}
 		return n
 	}
-	algorithms := append(ssh.SupportedAlgorithms().HostKeys, ssh.KeyAlgoRSA)
+	algorithms := slices.Concat(ssh.SupportedAlgorithms().HostKeys, []string{ssh.KeyAlgoRSA})
 	slices.SortStableFunc(algorithms, func(a, b string) int { return rank(a) - rank(b) })
 	return algorithms
 }
