@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +100,7 @@ func WithOpenTofu(t *testing.T, empty func(*testing.T) string, env ...string) {
 		keepOut(t, loam, tofu, "n=1", "yes")
 		keepOut(t, tofu, loam, "n=2", "yes")
 		keepOut(t, loam, tofu, "n=3", "yes")
+		restoresFirstRun(t, loam, tofu)
 	})
 	t.Run("concurrent applies take turns", func(t *testing.T) {
 		// The provisioner fails if another is running.
@@ -132,6 +135,19 @@ func keepOut(t *testing.T, holder, other Engine, variable, answer string) {
 	}
 }
 
+// restoresFirstRun checks the history after runs of Loam, OpenTofu and Loam, each of which added an object.
+func restoresFirstRun(t *testing.T, loam, tofu Engine) {
+	t.Helper()
+	outcomes := regexp.MustCompile(`succeeded|external`).FindAllString(loam.Must("history"), -1)
+	if want := []string{"succeeded", "external", "succeeded"}; !slices.Equal(outcomes, want) {
+		t.Errorf("the history has %v, want %v", outcomes, want)
+	}
+	loam.Must("state", "restore", "-auto-approve", "1")
+	if listed := tofu.Must("state", "list"); listed != "terraform_data.a[0]\n" {
+		t.Errorf("the restored state has %q", listed)
+	}
+}
+
 // takeTurns starts eight applies at once, each of which adds one object to a state that has one.
 func takeTurns(t *testing.T, loam, tofu Engine) {
 	apply := func(i int) []string {
@@ -140,11 +156,17 @@ func takeTurns(t *testing.T, loam, tofu Engine) {
 	loam.Must(apply(8)...)
 	var running []func(string) (string, error)
 	// OpenTofu waits ever longer between attempts, so more of it would only make the test slow.
-	for i, engine := range []Engine{tofu, loam, loam, loam, tofu, loam, loam, loam} {
+	engines := []Engine{tofu, loam, loam, loam, tofu, loam, loam, loam}
+	for i, engine := range engines {
 		running = append(running, engine.Start("", apply(i)...))
 	}
 	for i, finish := range running {
-		if said, err := finish(""); err != nil {
+		said, err := finish("")
+		if err != nil && engines[i].program == tofu.program && strings.Contains(said, "Error acquiring the state lock") {
+			// OpenTofu stops waiting if the lock is released just before it asks who holds it.
+			said, err = tofu.Start("", apply(i)...)("")
+		}
+		if err != nil {
 			t.Errorf("apply %d: %v\n%s", i, err, said)
 		}
 	}

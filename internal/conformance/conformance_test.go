@@ -2,10 +2,12 @@ package conformance
 
 import (
 	"flag"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/loam-iac/loam/internal/cli"
 	"github.com/loam-iac/loam/internal/lab"
 )
 
@@ -14,6 +16,14 @@ var (
 	mixed  = flag.Bool("mixed", false, "let OpenTofu and Loam take turns on one state")
 	engine = flag.String("engine", "", "absolute `path` of an engine to check instead of ./cmd/loam")
 )
+
+// TestMain lets the test binary act as the engine, which is how the scenarios count towards coverage.
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "loam" {
+		os.Exit(cli.Main())
+	}
+	m.Run()
+}
 
 func answerPath(scenarioPath string) string {
 	return strings.TrimSuffix(scenarioPath, ".txtar") + ".answer"
@@ -85,6 +95,12 @@ func chosenEngines(t *testing.T) []string {
 		return engines
 	case *engine != "":
 		return append(engines, *engine)
+	case testing.CoverMode() != "":
+		self, err := os.Executable()
+		must(t, err)
+		alias := filepath.Join(t.TempDir(), "loam")
+		must(t, os.Symlink(self, alias))
+		return append(engines, alias)
 	}
 	return append(engines, lab.Loam(t))
 }
