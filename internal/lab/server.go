@@ -144,7 +144,7 @@ func S3(t testing.TB) *AWSServer {
 	server := &AWSServer{URL: httpURL(ports[3]), AccessKey: "test", SecretKey: rand.Text()}
 	args := []string{
 		"server", "-dir=.", "-ip=" + loopback, "-ip.bind=" + loopback, "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=64", "-volume.max=64", "-filer", "-filer.localSocket=filer.sock",
+		"-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=64", "-filer", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
 	}
 	for i, part := range []string{"master", "volume", "filer", "s3"} {
