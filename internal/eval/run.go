@@ -106,7 +106,7 @@ type Run struct {
 	Calls context.Context
 
 	interrupted context.Context
-	unwatch     func() bool
+	unwatch     func()
 	schemas     graph.Schemas
 	globals     *hcl.EvalContext
 	hosts       hostNames
@@ -177,8 +177,23 @@ func (p *Program) Start(ctx context.Context, phase Phase) *Run {
 	}
 	r.globals = r.globalContext()
 	r.Root = newModule(r, p.Graph.Root, nil, addr.Key{})
-	r.unwatch = context.AfterFunc(ctx, r.stopProviders)
+	open, end := context.WithCancel(r.Calls)
+	forget := context.AfterFunc(ctx, func() { r.keepStopping(open) })
+	r.unwatch = func() { end(); forget() }
 	return r
+}
+
+// keepStopping repeats the request until ctx ends, since it does not reach a call that was still on its way.
+func (r *Run) keepStopping(ctx context.Context) {
+	again := time.NewTicker(time.Second)
+	defer again.Stop()
+	for ctx.Err() == nil {
+		r.stopProviders()
+		select {
+		case <-ctx.Done():
+		case <-again.C:
+		}
+	}
 }
 
 func (r *Run) stopProviders() {
