@@ -1,0 +1,231 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+)
+
+// Call describes the operation that a context belongs to.
+type Call struct {
+	// Type is the name of the resource, data source or function, if any.
+	Type string
+	// Operation is configure, plan, create, read, update, delete, import, list,
+	// open, renew, close or call.
+	Operation string
+	// EngineVersion is the version that the engine announced.
+	Provider, ProviderVersion, EngineVersion string
+}
+
+// CallFrom returns the operation that ctx belongs to, or the zero Call.
+func CallFrom(ctx context.Context) Call { return scopeOf(ctx).call }
+
+// Prior returns, during an Update of a T, the value before it; otherwise nil.
+func Prior[T any](ctx context.Context) *T {
+	u := scopeOf(ctx).update
+	if u == nil {
+		return nil
+	}
+	prior, _ := u.goPrior.Interface().(*T)
+	return prior
+}
+
+// Changed reports, during an Update, whether any of these top-level attributes
+// changes. A write-only one counts whenever it is set, since its old value is
+// not known. It panics on a name that does not exist.
+func Changed(ctx context.Context, names ...string) bool {
+	current := scopeOf(ctx)
+	if current.update == nil {
+		return false
+	}
+	changed := false
+	for _, name := range names {
+		a := current.op.shape.mustHave(name)
+		changed = changed || !a.same(current.update.prior.get(a), current.update.wanted.get(a), strict)
+	}
+	return changed
+}
+
+// scope is what a context carries.
+type scope struct {
+	call   Call
+	op     *operation
+	update *updating
+}
+
+type updating struct {
+	prior, wanted value
+	goPrior       reflect.Value
+}
+
+type scopeKey struct{}
+
+func scopeOf(ctx context.Context) scope {
+	current, _ := ctx.Value(scopeKey{}).(scope)
+	return current
+}
+
+// operation is one request of the engine.
+type operation struct {
+	server         *server
+	typeName, verb string
+	shape          *shape
+	secrets        secrets
+	warnings       []*tfprotov6.Diagnostic
+}
+
+// context names a step of the operation, such as the read that ends a create.
+func (op *operation) context(ctx context.Context, verb string, update *updating) context.Context {
+	s := op.server
+	call := Call{Type: op.typeName, Operation: verb, Provider: s.name, ProviderVersion: s.version, EngineVersion: s.session().engineVersion}
+	return context.WithValue(ctx, scopeKey{}, scope{call, op, update})
+}
+
+// handle finds a type by name and runs an operation on it.
+func handle[T interface{ root() *shape }](ctx context.Context, s *server, types map[string]T, name, verb string,
+	do func(context.Context, *operation, T) error,
+) []*tfprotov6.Diagnostic {
+	op := &operation{server: s, typeName: name, verb: verb}
+	return op.run(ctx, func(ctx context.Context) error {
+		found, ok := types[name]
+		if !ok {
+			return fmt.Errorf("the provider %s has no such type", s.name)
+		}
+		op.shape = found.root()
+		return do(ctx, op, found)
+	})
+}
+
+func (s *shape) root() *shape { return s }
+
+func (op *operation) run(ctx context.Context, do func(context.Context) error) []*tfprotov6.Diagnostic {
+	err := protect(func() error { return do(op.context(ctx, op.verb, nil)) })
+	return slices.Concat(op.warnings, op.diagnose(err))
+}
+
+// protect turns a panic into an error.
+func protect(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the provider panicked, which is a bug in it: %v\n\n%s", cause, debug.Stack())
+		}
+	}()
+	return do()
+}
+
+// receive reads values of the operation's shape, and notes their secrets.
+func (op *operation) receive(data ...*tfprotov6.DynamicValue) ([]value, error) {
+	values := make([]value, len(data))
+	for i := range data {
+		var err error
+		if values[i], err = op.shape.unmarshal(data[i]); err != nil {
+			return nil, err
+		}
+		op.noteSecrets(values[i])
+	}
+	return values, nil
+}
+
+// action is one of the provider's functions, given a pointer to its struct.
+type action func(context.Context, reflect.Value) error
+
+func bind[C, T any](client func() C, do func(C, context.Context, *T) error) action {
+	if do == nil {
+		return nil
+	}
+	return func(ctx context.Context, target reflect.Value) error {
+		return do(client(), ctx, target.Interface().(*T))
+	}
+}
+
+// invoke gives a value to one of the provider's functions and returns what that
+// made of it, even if it failed; or null, if it was not called. The function may
+// have succeeded although its result cannot be encoded, which is [Partial].
+func (op *operation) invoke(ctx context.Context, do action, v value) (value, error) {
+	if err := errors.Join(op.server.session().unusable, ctx.Err()); err != nil {
+		return value{}, err
+	}
+	target, err := op.shape.goValue(v)
+	if err != nil {
+		return value{}, err
+	}
+	err = protect(func() error { return do(ctx, target) })
+	result, encodeErr := op.shape.encode(target)
+	op.noteSecrets(result)
+	if err == nil {
+		err = Partial(encodeErr)
+	}
+	return result, err
+}
+
+func (op *operation) warn(path, summary, detail string) {
+	op.warnings = append(op.warnings, &tfprotov6.Diagnostic{
+		Severity: tfprotov6.DiagnosticSeverityWarning, Summary: summary, Detail: op.redact(detail), Attribute: op.shape.locate(path),
+	})
+}
+
+func (op *operation) diagnose(err error) (diagnostics []*tfprotov6.Diagnostic) {
+	subject := op.typeName
+	if subject == "" {
+		subject = "provider " + op.server.name
+	}
+	summary := "Cannot " + op.verb + " " + subject
+	if op.verb == "validate" {
+		summary = "Invalid configuration of " + subject
+	}
+	for _, one := range split(err) {
+		d := &tfprotov6.Diagnostic{Severity: tfprotov6.DiagnosticSeverityError, Summary: summary, Detail: validText(op.redact(one.Error()))}
+		if at, ok := errors.AsType[*fieldError](one); ok {
+			d.Attribute = op.shape.locate(at.path)
+		}
+		diagnostics = append(diagnostics, d)
+	}
+	return diagnostics
+}
+
+// split undoes errors.Join, but not a fmt.Errorf that wraps several errors in words of its own.
+func split(err error) []error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || len(joined.Unwrap()) == 0 || errors.Join(joined.Unwrap()...).Error() != err.Error() {
+		return []error{err}
+	}
+	var all []error
+	for _, inner := range joined.Unwrap() {
+		all = append(all, split(inner)...)
+	}
+	return all
+}
+
+// locate follows a path such as "rule.0.port" as far as the protocol can express it.
+func (s *shape) locate(path string) *tftypes.AttributePath {
+	var steps []tftypes.AttributePathStep
+	for name := range strings.SplitSeq(path, ".") {
+		index, err := strconv.Atoi(name)
+		switch {
+		case s == nil:
+		case s.attribute(name) != nil:
+			steps, s = append(steps, tftypes.AttributeName(name)), s.attribute(name).shape
+		case s.kind == kindMap:
+			steps, s = append(steps, tftypes.ElementKeyString(name)), s.element
+		case s.kind == kindList && err == nil:
+			steps, s = append(steps, tftypes.ElementKeyInt(index)), s.element
+		default:
+			s = nil
+		}
+	}
+	if steps == nil {
+		return nil
+	}
+	return tftypes.NewAttributePathWithSteps(steps)
+}

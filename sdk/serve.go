@@ -1,0 +1,71 @@
+package sdk
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
+)
+
+// Serve is the whole of a provider's main function, and exits on failure. With
+// no arguments it serves the engine that started it. With -debug it runs alone
+// and prints the TF_REATTACH_PROVIDERS setting that attaches an engine. With
+// "docs [DIR]" it writes Markdown in the registries' layout to DIR, or "docs".
+func Serve(p AnyProvider) {
+	if err := serve(p, os.Args[1:], os.Getenv, os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func serve(p AnyProvider, args []string, getenv func(string) string, log io.Writer) error {
+	s, err := p.build(Options{Getenv: getenv, Logger: engineLogger(getenv, log)})
+	if err != nil {
+		return fmt.Errorf("the provider's definition has mistakes:\n%w", err)
+	}
+	usage := fmt.Errorf("usage: terraform-provider-%s [-debug | docs [DIR]]", s.name)
+	flags := flag.NewFlagSet(s.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	debug := flags.Bool("debug", false, "")
+	var options []tf6server.ServeOpt
+	switch {
+	case flags.Parse(args) != nil:
+		return usage
+	case flags.Arg(0) == "docs" && flags.NArg() <= 2 && !*debug:
+		return s.writeDocs(cmp.Or(flags.Arg(1), "docs"))
+	case flags.NArg() > 0:
+		return usage
+	case *debug && s.address == "":
+		return errors.New("-debug needs Provider.Address, the source by which configurations know the provider")
+	case *debug:
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	return tf6server.Serve(cmp.Or(s.address, "localhost/local/"+s.name), func() tfprotov6.ProviderServer { return s }, options...)
+}
+
+// engineLogger writes the JSON lines that engines merge into their own logs, if they keep any.
+func engineLogger(getenv func(string) string, to io.Writer) *slog.Logger {
+	switch strings.ToLower(cmp.Or(getenv("TF_LOG_PROVIDER"), getenv("TF_LOG"))) {
+	case "", "off", "error", "warn", "info":
+		return nil
+	}
+	rename := func(_ []string, a slog.Attr) slog.Attr {
+		switch a.Key {
+		case slog.TimeKey:
+			return slog.String("@timestamp", a.Value.Time().Format("2006-01-02T15:04:05.000000Z07:00"))
+		case slog.LevelKey:
+			return slog.String("@level", strings.ToLower(a.Value.String()))
+		case slog.MessageKey:
+			a.Key = "@message"
+		}
+		return a
+	}
+	return slog.New(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: rename}))
+}

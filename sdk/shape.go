@@ -1,0 +1,162 @@
+package sdk
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+)
+
+type kind uint8
+
+const (
+	kindBool kind = iota
+	kindInt
+	kindUint
+	kindFloat
+	kindString
+	kindBytes
+	kindJSON
+	kindTime
+	kindDuration
+	kindText
+	kindList
+	kindSet
+	kindMap
+	kindObject
+)
+
+// shape joins a Go type, at one place in a schema, to its protocol type.
+// Nothing changes it once the provider is built.
+type shape struct {
+	kind kind
+	// goType is without the pointer, if there is one.
+	goType  reflect.Type
+	pointer bool
+	wire    tftypes.Type
+
+	element    *shape
+	attributes []*attribute
+	// forceSend holds the indexes of ForceSendFields fields.
+	forceSend [][]int
+
+	nocase, json, unordered bool
+	enum                    []value
+	enumText                []string
+	validators              []validator
+	equalities              []equality
+	rules                   []boundRule
+}
+
+// attribute is one field of a struct.
+type attribute struct {
+	*shape
+	name, path, goName string
+	position           int
+	// index is nil for the timeouts block, which has no field.
+	index []int
+
+	// These three are as in the protocol, so one with a default is computed.
+	required, optional, computed bool
+
+	stable, replace, sensitive, keep, writeOnly, block, parent bool
+	// identifies says that the attribute is part of the import id.
+	identifies bool
+
+	fallback        value
+	fallbackText    string
+	env, refs       []string
+	doc, deprecated string
+}
+
+// boundRule is a rule with its attributes found.
+type boundRule struct {
+	rule
+	attributes []*attribute
+}
+
+func (a *attribute) readOnly() bool { return a.computed && !a.optional }
+
+func (s *shape) isScalar() bool { return s.kind < kindList }
+
+// leaf returns what is left of s without its collections.
+func (s *shape) leaf() *shape {
+	for s.element != nil {
+		s = s.element
+	}
+	return s
+}
+
+func (s *shape) holdsObjects() bool { return s.leaf().kind == kindObject }
+
+// attribute returns an object's attribute of that name, or nil.
+func (s *shape) attribute(name string) *attribute {
+	for _, a := range s.attributes {
+		if a.name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// holds reports whether an attribute at any depth below s passes the test.
+func (s *shape) holds(test func(*attribute) bool) bool {
+	return slices.ContainsFunc(s.leaf().attributes, func(a *attribute) bool { return test(a) || a.holds(test) })
+}
+
+// each visits the attributes at every depth below s, parents first.
+func (s *shape) each(visit func(*attribute)) {
+	for _, a := range s.leaf().attributes {
+		visit(a)
+		a.each(visit)
+	}
+}
+
+// object makes a value of an object's shape.
+func (s *shape) object(of func(*attribute) value) value {
+	items := make([]value, len(s.attributes))
+	for i, a := range s.attributes {
+		items[i] = of(a)
+	}
+	return compound(items)
+}
+
+// subset returns the shape of the same struct with only some attributes.
+func (s *shape) subset(attributes []*attribute) *shape {
+	part := &shape{kind: kindObject, goType: s.goType}
+	for _, a := range attributes {
+		copied := *a
+		part.add(&copied)
+	}
+	part.setWire()
+	return part
+}
+
+func (s *shape) add(a *attribute) {
+	a.position = len(s.attributes)
+	s.attributes = append(s.attributes, a)
+}
+
+// setWire derives the protocol type from those of the parts.
+func (s *shape) setWire() {
+	switch s.kind {
+	case kindBool:
+		s.wire = tftypes.Bool
+	case kindInt, kindUint, kindFloat:
+		s.wire = tftypes.Number
+	case kindList:
+		s.wire = tftypes.List{ElementType: s.element.wire}
+	case kindSet:
+		s.wire = tftypes.Set{ElementType: s.element.wire}
+	case kindMap:
+		s.wire = tftypes.Map{ElementType: s.element.wire}
+	case kindObject:
+		types := make(map[string]tftypes.Type, len(s.attributes))
+		for _, a := range s.attributes {
+			types[a.name] = a.wire
+		}
+		s.wire = tftypes.Object{AttributeTypes: types}
+	default:
+		s.wire = tftypes.String
+	}
+}

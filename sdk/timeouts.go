@@ -1,0 +1,65 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+)
+
+const defaultTimeout = 20 * time.Minute
+
+// timeoutsBlock is the struct behind a resource's timeouts block.
+type timeoutsBlock struct {
+	Create *time.Duration `doc:"The time allowed for creating, such as \"10m\"."`
+	Read   *time.Duration `doc:"The time allowed for reading."`
+	Update *time.Duration `doc:"The time allowed for updating."`
+	Delete *time.Duration `doc:"The time allowed for deleting."`
+}
+
+func (r *resource) addTimeouts() error {
+	switch t := r.timeouts; {
+	case t == Timeouts{}:
+		return nil
+	case min(t.Create, t.Read, t.Update, t.Delete) < 0:
+		return errors.New("its Timeouts must not be negative")
+	case r.attribute("timeouts") != nil:
+		return errors.New(`it has both Timeouts and an attribute named "timeouts"`)
+	}
+	block, err := (&builder{role: rolePlain}).structShape(reflect.TypeFor[timeoutsBlock](), func(s *Schema) {
+		for _, verb := range []string{"create", "read", "update", "delete"} {
+			Validate(s, verb, func(limit time.Duration) error {
+				if limit <= 0 {
+					return errors.New("must be longer than zero")
+				}
+				return nil
+			})
+		}
+	})
+	r.add(&attribute{shape: block, name: "timeouts", path: "timeouts", optional: true, block: true})
+	r.setWire()
+	return err
+}
+
+// limited runs an operation within its timeout, which the object may set.
+func (r *resource) limited(ctx context.Context, verb string, object value, do func(context.Context) error) error {
+	t := r.timeouts
+	limit := cmp.Or(map[string]time.Duration{"create": t.Create, "read": t.Read, "update": t.Update, "delete": t.Delete}[verb], defaultTimeout)
+	advice := ""
+	if t != (Timeouts{}) {
+		block := r.attribute("timeouts")
+		if configured, err := time.ParseDuration(object.get(block).get(block.attribute(verb)).text); err == nil {
+			limit = configured
+		}
+		advice = fmt.Sprintf(" (set %s in a timeouts block to allow longer)", verb)
+	}
+	inner, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := do(inner)
+	if err != nil && inner.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("timed out after %s%s: %w", formatDuration(limit), advice, err)
+	}
+	return err
+}
