@@ -95,3 +95,17 @@ func Gitea(t testing.TB) *GiteaServer {
 func (s *GiteaServer) Env() []string {
 	return []string{"GITEA_URL=" + s.URL, "GITEA_TOKEN=" + s.Token}
 }
+
+// Call makes a request below /api/v1 as [GiteaAdmin], and returns the reply. A status other than 2xx ends the test.
+func (s *GiteaServer) Call(t testing.TB, method, path, body string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, s.URL+"/api/v1"+path, strings.NewReader(body))
+	must(t, err)
+	request.Header.Set("Authorization", "token "+s.Token)
+	request.Header.Set("Content-Type", "application/json")
+	status, reply, err := Fetch(request)
+	if err != nil || status/100 != 2 {
+		t.Fatalf("%s %s: status %d: %s: %v", method, path, status, reply, err)
+	}
+	return reply
+}

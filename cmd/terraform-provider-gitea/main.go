@@ -1,0 +1,11 @@
+// Command terraform-provider-gitea manages a Gitea server from Loam, OpenTofu or Terraform.
+package main
+
+import (
+	"github.com/loam-iac/loam/internal/gitea"
+	"github.com/loam-iac/loam/sdk"
+)
+
+//go:generate go run . docs
+
+func main() { sdk.Serve(gitea.Provider()) }
