@@ -13,8 +13,8 @@ const module = "github.com/loam-iac/loam"
 // import those after it, and shares its place with the packages inside it.
 const layers = `
 	internal/apicheck internal/bench internal/conformance internal/stacks internal/ordering internal/backendtest internal/lab internal/release
-	examples cmd internal/gitea sdk/sdktest internal/cli internal/render .
-	internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
+	examples cmd internal/gitea sdk/sdktest internal/cli internal/render export .
+	internal/exporter internal/site internal/testrun internal/planner internal/applier internal/jsonplan internal/jsonconfig internal/jsonschema internal/format
 	internal/causes internal/generate internal/stateedit internal/eval internal/graph internal/expr internal/moves internal/inputs internal/config
 	internal/pool internal/builtin internal/provision internal/funcs
 	internal/store internal/history backend internal/plan internal/state

@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/environ"
 	"github.com/loam-iac/loam/internal/install"
 	"github.com/loam-iac/loam/internal/pool"
+	"github.com/loam-iac/loam/internal/site"
 	"github.com/loam-iac/loam/internal/source"
 )
 
@@ -29,6 +30,7 @@ const selectionFile = "environment"
 // Cancelling a method's context stops it gracefully: providers are asked to
 // stop, the calls in progress end, and the state is saved.
 type Workspace struct {
+	entrance
 	options            Options
 	dir, dataDir, name string
 	// fsys is nil for a folder. Otherwise there is no dataDir, and dir is only where programs run.
@@ -74,6 +76,7 @@ func open(w *Workspace) (_ *Workspace, err error) {
 	if w.name, err = w.selected(); err != nil {
 		return nil, failure("Invalid workspace name", "No workspace can be selected: %s.", err)
 	}
+	w.entrance = site.NewEntrance(w.visit)
 	w.closed, w.close = context.WithCancel(context.Background())
 	return w, nil
 }

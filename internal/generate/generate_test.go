@@ -94,9 +94,9 @@ func TestWritesOnlyWhatMatters(t *testing.T) {
 	}
 	file := generate.NewFile([]string{"queue_jobs_rule_token"})
 	file.Add(generate.Resource{
-		Type: "queue", Name: "jobs", Provider: "cloud.west", Schema: object.Schema, Arguments: found.Value,
-		Substitute: func(_ cty.Path, v cty.Value) string {
-			if v.RawEquals(cty.StringVal("vpc-1")) {
+		Type: "queue", Name: "jobs", Provider: "cloud.west", Schema: object.Schema, Arguments: found,
+		Substitute: func(leaf generate.Leaf) string {
+			if leaf.Value.RawEquals(cty.StringVal("vpc-1")) {
 				return "vpc.main.id"
 			}
 			return ""
@@ -116,7 +116,8 @@ resource "queue" "jobs" {
     Source = vpc.main.id
     Who    = "$${user}"
   })
-  raw = "[ 1 ]"
+  raw  = "[ 1 ]"
+  size = "12"
   timers = [
     {
       "for" = "5m"

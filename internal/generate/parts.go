@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +17,13 @@ type choice uint8
 const (
 	written choice = iota
 	omitted
-	encoded // as jsonencode spells it
+	encoded  // as jsonencode spells it
+	trimmed  // without the empty attributes of its objects
+	invented // a placeholder, for what the provider demands and cannot read back
 )
+
+// placeholder stands for text that cannot be read back.
+const placeholder = "unknown"
 
 // part is an argument, or all the nested blocks of one type, at any depth.
 type part struct {
@@ -31,34 +37,62 @@ type part struct {
 	optional bool
 }
 
-func (p part) isZero() bool {
-	if p.value.CanIterateElements() {
-		return p.value.LengthInt() == 0
+func (p part) isZero() bool { return isZero(p.field, p.value) }
+
+// isZero counts a block as zero if all its arguments are.
+func isZero(f schema.Field, v cty.Value) bool {
+	if f.Attribute != nil || v.IsNull() {
+		return isEmpty(v) || v.RawEquals(cty.Zero)
 	}
-	return p.value.RawEquals(cty.StringVal("")) || p.value.RawEquals(cty.Zero) || p.value.RawEquals(cty.False)
+	for _, object := range schema.Objects(f.Nested, v) {
+		for _, inner := range schema.Fields(f.Nested.Block) {
+			if !inner.Is(schema.ComputedOnly) && !isZero(inner, object.GetAttr(inner.Name)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isEmpty(v cty.Value) bool {
+	return v.IsNull() || v.CanIterateElements() && v.LengthInt() == 0 || v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.False)
+}
+
+// IsOwnID reports whether an attribute is the object's identifier, which its provider makes.
+// The legacy SDK declares every resource's id as optional, and some providers follow it with others.
+func IsOwnID(f schema.Field) bool {
+	return f.Is(schema.Computed) && slices.Contains([]string{"id", "arn", "urn", "uuid", "self_link"}, f.Name)
+}
+
+func isDeprecated(f schema.Field) bool {
+	return f.Attribute != nil && f.Attribute.Deprecated || f.Attribute == nil && f.Nested.Block.Deprecated
 }
 
 func isSettable(f schema.Field, prefix string) bool {
-	// The legacy SDK declares every resource's id as optional, though it is the provider's alone.
-	ownID := prefix == "" && f.Name == "id" && f.Is(schema.Computed)
-	return !ownID && !f.Is(schema.ComputedOnly) && !f.Is(schema.WriteOnly)
+	return !f.Is(schema.ComputedOnly) && (prefix != "" || !IsOwnID(f))
 }
 
 func isAbsent(f schema.Field, v cty.Value) bool {
 	return v.IsNull() || f.Attribute == nil && !f.Nested.IsSingle() && v.LengthInt() == 0
 }
 
-// partsOf lists the parts that have a value, each before those inside it.
-func partsOf(b *schema.Block, object cty.Value) (parts []part) {
+// partsOf lists the parts that have a value, each before those inside it, and the arguments that have none.
+func partsOf(b *schema.Block, object cty.Value) (parts, blanks []part) {
 	var collect func(b *schema.Block, object cty.Value, prefix string, parent *part)
 	collect = func(b *schema.Block, object cty.Value, prefix string, parent *part) {
 		for _, f := range schema.Fields(b) {
 			p := part{key: prefix + f.Name, parent: parent, field: f, value: object.GetAttr(f.Name)}
-			if !isSettable(f, prefix) || isAbsent(f, p.value) {
+			if !isSettable(f, prefix) {
 				continue
 			}
 			p.top, _, _ = strings.Cut(p.key, ".")
 			p.optional = f.Attribute != nil && !f.Attribute.Required || f.Attribute == nil && f.Nested.MinItems == 0
+			if f.Attribute != nil && f.Attribute.Type == cty.String && isEmpty(p.value) {
+				blanks = append(blanks, p)
+			}
+			if isAbsent(f, p.value) {
+				continue
+			}
 			if parts = append(parts, p); f.Nested != nil {
 				rewriteInside(f.Nested, p.value, p.key, func(inner cty.Value, prefix string) cty.Value {
 					collect(f.Nested.Block, inner, prefix, &p)
@@ -68,7 +102,7 @@ func partsOf(b *schema.Block, object cty.Value) (parts []part) {
 		}
 	}
 	collect(b, object, "", nil)
-	return parts
+	return parts, blanks
 }
 
 // rewriteInside passes each nested object through change, with the prefix of its parts' keys.
@@ -82,29 +116,62 @@ func rewriteInside(nested *schema.NestedBlock, v cty.Value, key string, change f
 	})
 }
 
-// chosen is the value of a block in which the choices are written.
-func chosen(b *schema.Block, object cty.Value, prefix string, choices map[string]choice) cty.Value {
+// chosen is the value of a block in which the choices are written. invent gives the value of an invented argument.
+func chosen(b *schema.Block, object cty.Value, prefix string, choices map[string]choice, invent func(schema.Field, cty.Value) cty.Value) cty.Value {
 	values := make(map[string]cty.Value, len(schema.Fields(b)))
 	for _, f := range schema.Fields(b) {
 		key, v := prefix+f.Name, object.GetAttr(f.Name)
 		switch left := choices[key] == omitted || !isSettable(f, prefix) || isAbsent(f, v); {
-		case left && f.Attribute != nil:
-			v = cty.NullVal(f.Attribute.Type)
+		case choices[key] == invented:
+			v = invent(f, v)
 		case left:
-			v = f.Nested.EmptyValue()
+			v = nothing(f)
 		case f.Nested != nil:
-			v = rewriteInside(f.Nested, v, key, func(inner cty.Value, prefix string) cty.Value { return chosen(f.Nested.Block, inner, prefix, choices) })
+			v = rewriteInside(f.Nested, v, key, func(inner cty.Value, prefix string) cty.Value {
+				return chosen(f.Nested.Block, inner, prefix, choices, invent)
+			})
 		case choices[key] == encoded:
-			_, v, _ = document(v)
+			_, v, _ = Document(v)
+		case choices[key] == trimmed:
+			v = trim(v)
 		}
 		values[f.Name] = v
 	}
 	return cty.ObjectVal(values)
 }
 
-// document decodes a string that holds a JSON object or array, and spells it again as jsonencode would.
-func document(v cty.Value) (decoded, text cty.Value, ok bool) {
-	if v.Type() != cty.String {
+// nothing is the value of a field that is not written.
+func nothing(f schema.Field) cty.Value {
+	if f.Attribute != nil {
+		return cty.NullVal(f.Attribute.Type)
+	}
+	return f.Nested.EmptyValue()
+}
+
+// holdsObjects tells the lists and sets that the legacy SDK lets people write as blocks.
+func holdsObjects(v cty.Value) bool {
+	t := v.Type()
+	return (t.IsListType() || t.IsSetType()) && t.ElementType().IsObjectType() && !isEmpty(v)
+}
+
+// trim makes null the empty attributes in a collection of objects.
+func trim(objects cty.Value) cty.Value {
+	return schema.RewriteElements(objects, func(_, object cty.Value) cty.Value {
+		if object.IsNull() {
+			return object
+		}
+		return schema.RewriteElements(object, func(_, v cty.Value) cty.Value {
+			if isEmpty(v) {
+				return cty.NullVal(v.Type())
+			}
+			return v
+		})
+	})
+}
+
+// Document decodes a string that holds a JSON object or array, and spells it again as jsonencode would.
+func Document(v cty.Value) (decoded, text cty.Value, ok bool) {
+	if v.Type() != cty.String || v.IsNull() {
 		return decoded, text, false
 	}
 	if start := strings.TrimSpace(v.AsString()); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,63 +17,19 @@ import (
 // lineLength is how long the elements of a list may be together, and still share a line.
 const lineLength = 80
 
-// Resource is one resource block to write.
-type Resource struct {
-	Type, Name string
-	// Provider is the provider argument, such as aws.west; "" for none.
-	Provider  string
-	Schema    *schema.Block
-	Arguments cty.Value
-	// Substitute, if set, is offered each string, number and bool that is no secret, those inside
-	// JSON documents too. It returns an expression to write in the value's place, or "".
-	Substitute func(path cty.Path, value cty.Value) string
-}
-
-// File is the text of one configuration file.
-type File struct {
-	// Secrets has the values that the text leaves out, by the sensitive variable that it declares for each.
-	Secrets map[string]cty.Value
-
-	taken  map[string]bool
-	blocks []string
-}
-
-// NewFile returns an empty file for a module that has the given variables already.
-func NewFile(variables []string) *File {
-	f := &File{Secrets: map[string]cty.Value{}, taken: map[string]bool{}}
-	for _, name := range variables {
-		f.taken[name] = true
-	}
-	return f
-}
-
-// Add appends a resource block, after the variables for its secrets.
-func (f *File) Add(r Resource) {
-	body := writer{f, r}.body(r.Schema, r.Arguments, nil)
-	if r.Provider != "" {
-		body = paragraphs("provider = "+r.Provider+"\n", body)
-	}
-	f.blocks = append(f.blocks, "resource "+addr.Quote(r.Type)+" "+addr.Quote(r.Name)+" "+braces(body)+"\n")
-}
-
-// Bytes is the formatted text.
-func (f *File) Bytes() []byte { return hclwrite.Format([]byte(paragraphs(f.blocks...))) }
-
-func paragraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n")
-}
-
-func braces(lines string) string {
-	if lines == "" {
-		return "{}"
-	}
-	return "{\n" + lines + "}"
-}
-
+// writer writes the body of one block.
 type writer struct {
 	*File
-	Resource
+	// stem begins the names of its variables.
+	stem       string
+	substitute func(Leaf) string
+	isSecret   func(cty.Path, cty.Value) bool
+	legacy     bool
+	// attribute is the argument that is being written.
+	attribute *schema.Attribute
 }
+
+func isSecret(f schema.Field) bool { return f.Is(schema.Sensitive) || f.Is(schema.WriteOnly) }
 
 func (w writer) body(b *schema.Block, object cty.Value, path cty.Path) string {
 	var arguments strings.Builder
@@ -84,8 +39,10 @@ func (w writer) body(b *schema.Block, object cty.Value, path cty.Path) string {
 		case isAbsent(f, v):
 		case f.Attribute == nil:
 			blocks = append(blocks, w.nestedBlocks(f, v, at)...)
+		case w.legacy && f.Nested == nil && !isSecret(f) && holdsObjects(v):
+			blocks = append(blocks, w.objectsAsBlocks(f, v, at)...)
 		default:
-			arguments.WriteString(f.Name + " = " + w.argument(f, v, at) + "\n")
+			arguments.WriteString(argumentLine(f.Name, w.argument(f, v, at)))
 		}
 	}
 	return paragraphs(arguments.String(), paragraphs(blocks...))
@@ -108,8 +65,20 @@ func (w writer) nestedBlocks(f schema.Field, v cty.Value, path cty.Path) (blocks
 	return blocks
 }
 
+// objectsAsBlocks spells an attribute in the one way that lets its objects leave out what is null.
+func (w writer) objectsAsBlocks(f schema.Field, v cty.Value, path cty.Path) []string {
+	inner := &schema.Block{Attributes: map[string]*schema.Attribute{}}
+	for name, t := range v.Type().ElementType().AttributeTypes() {
+		inner.Attributes[name] = &schema.Attribute{Type: t, Optional: true}
+	}
+	return w.nestedBlocks(schema.Field{Name: f.Name, Nested: &schema.NestedBlock{Block: inner, Nesting: schema.NestingList}}, v, path)
+}
+
 func (w writer) argument(f schema.Field, v cty.Value, path cty.Path) string {
-	if f.Is(schema.Sensitive) {
+	if w.attribute = f.Attribute; isSecret(f) || w.isSecret != nil && w.isSecret(path, v) {
+		if expression := w.offer(v, path, true); expression != "" {
+			return expression
+		}
 		return w.secret(v, path)
 	}
 	if f.Nested == nil {
@@ -133,7 +102,7 @@ func (w writer) argument(f schema.Field, v cty.Value, path cty.Path) string {
 
 // secret declares a variable for a value, and returns the reference to it.
 func (w writer) secret(v cty.Value, path cty.Path) string {
-	stem := w.Type + "_" + w.Name
+	stem := w.stem
 	for _, step := range path {
 		if attribute, ok := step.(cty.GetAttrStep); ok {
 			stem += "_" + attribute.Name
@@ -144,7 +113,7 @@ func (w writer) secret(v cty.Value, path cty.Path) string {
 		name = stem + "_" + strconv.Itoa(n)
 	}
 	w.taken[name], w.Secrets[name] = true, v
-	w.blocks = append(w.blocks, fmt.Sprintf("variable %s {\ntype = %s\nsensitive = true\n}\n", addr.Quote(name), typeexpr.TypeString(v.Type())))
+	w.declarer.blocks = append(w.declarer.blocks, fmt.Sprintf("variable %s {\ntype = %s\nsensitive = true\n}\n", addr.Quote(name), typeexpr.TypeString(v.Type())))
 	return "var." + name
 }
 
@@ -155,19 +124,24 @@ func (w writer) value(v cty.Value, path cty.Path) string {
 	if v.CanIterateElements() {
 		return collection(v, path, w.value)
 	}
-	if w.Substitute != nil {
-		if expression := w.Substitute(path, v); expression != "" {
-			return expression
-		}
-	}
 	// Any other spelling would come back from jsonencode as a different string.
-	if decoded, text, ok := document(v); ok && text.RawEquals(v) {
+	if decoded, text, ok := Document(v); ok && text.RawEquals(v) {
 		return "jsonencode(" + w.value(decoded, path) + ")"
+	}
+	if expression := w.offer(v, path, false); expression != "" {
+		return expression
 	}
 	if v.Type() == cty.String {
 		return addr.Quote(v.AsString())
 	}
 	return string(hclwrite.TokensForValue(v).Bytes())
+}
+
+func (w writer) offer(v cty.Value, path cty.Path, secret bool) string {
+	if w.substitute == nil || !v.Type().IsPrimitiveType() {
+		return ""
+	}
+	return w.substitute(Leaf{Path: path, Value: v, Attribute: w.attribute, Secret: secret})
 }
 
 func collection(v cty.Value, path cty.Path, element func(cty.Value, cty.Path) string) string {

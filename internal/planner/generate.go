@@ -99,7 +99,7 @@ func (p *planner) describe(ctx context.Context, address addr.Instance, r *genera
 		return h.Report(diag.Error(wanted.Block.Range, "Failed to generate configuration", "The provider gave no answer about %s: %s.", address, err))
 	}
 	// What the provider still refuses or would change is for the plan to show, beside the written text.
-	*r = generate.Resource{Type: address.Type, Name: address.Name, Schema: h.Schema.Block, Arguments: found.Value}
+	*r = generate.Resource{Type: address.Type, Name: address.Name, Schema: h.Schema.Block, Arguments: found}
 	if ref := wanted.Block.Provider; ref != nil {
 		r.Provider = strings.TrimSuffix(ref.Local+"."+ref.Alias, ".")
 	}

@@ -88,3 +88,16 @@ func Real(files Files, dir string) string {
 	}
 	return filepath.ToSlash(target)
 }
+
+// Create fails if the file exists, and leaves none if it cannot write it whole.
+func Create(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

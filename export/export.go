@@ -1,0 +1,102 @@
+// Package export turns infrastructure that exists already into configuration, for any provider. It
+// writes the arguments that matter, references between the objects and import blocks, and then
+// plans the result. It only reads: it changes no object and no state.
+package export
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/loam-iac/loam"
+	"github.com/loam-iac/loam/internal/exporter"
+	"github.com/loam-iac/loam/internal/site"
+)
+
+// ErrIncomplete is returned beside a report whose Failures concern one of Options.Types or
+// Options.IDs, or if no type at all could be listed.
+var ErrIncomplete = errors.New("some of what was asked for could not be exported")
+
+// Options says what to export. Without Types and IDs, that is every type that can be listed.
+type Options struct {
+	// Types names the resource types to list. The types that a provider calls related come with them.
+	Types []string
+	// Match, if set, keeps the listed objects whose name or id it matches, and those that belong with them.
+	Match *regexp.Regexp
+	// IDs names objects one by one, which needs no list.
+	IDs []ID
+	// Parallelism limits the provider calls in progress; 10 if it is not positive.
+	Parallelism int
+	// Progress, if set, is told how far a step has come, one call at a time. A step is a word for people, and may recur.
+	Progress func(step string, done, total int)
+}
+
+// ID is a resource type, and the id by which its provider imports an object.
+type ID struct {
+	Type, ID string
+	// Where, if set, goes before errors about it, as in "ids.txt:3".
+	Where string
+}
+
+// Report is what an export has done. Its lists are sorted.
+type Report struct {
+	// Files names the files that were written, within the folder.
+	Files []string
+	// Addresses has those of the exported objects.
+	Addresses []string
+	// References counts the values that refer to another object.
+	References int
+	// Managed counts the objects that were skipped, since a state or an import block has them already.
+	Managed int
+	// Variables names the sensitive variables that stand for secrets. A later plan needs their values.
+	Variables []string
+	// Changes has the exported objects that a plan would do more to than import.
+	Changes []Remark
+	// Failures has the types and objects that are left out.
+	Failures []Remark
+	// Notes has what else deserves a look in the written files.
+	Notes []Remark
+}
+
+// Remark is about one type or object. Both its parts are for people, and show no secret.
+type Remark struct{ Subject, Reason string }
+
+// Run exports, through the providers of w, the objects that neither w nor the folder dir manages yet.
+// A relative dir starts at w's directory. It is created if need be, and no file in it is overwritten.
+//
+// A type or an object that fails is reported, and the rest go on. There is a report beside
+// [ErrIncomplete], and beside the errors of planning what was written.
+func Run(ctx context.Context, w *loam.Workspace, dir string, options Options) (*Report, error) {
+	if dir == "" {
+		return nil, errors.New("an export needs a folder to write to")
+	}
+	inner := exporter.Options{Types: options.Types, Match: options.Match, Parallelism: options.Parallelism, Progress: options.Progress}
+	for _, id := range options.IDs {
+		if id.ID == "" {
+			return nil, errors.New("an entry of Options.IDs for " + id.Type + " has no id")
+		}
+		inner.IDs = append(inner.IDs, exporter.ID(id))
+	}
+	var result *exporter.Result
+	err := site.Visit(ctx, w, dir, func(ctx context.Context, s *site.Site) (err error) {
+		result, err = exporter.Run(ctx, s, inner)
+		return err
+	})
+	if result == nil {
+		return nil, err
+	}
+	if err == nil && result.Missed {
+		err = ErrIncomplete
+	}
+	return &Report{
+		Files: result.Files, Addresses: result.Addresses, References: result.References, Managed: result.Managed, Variables: result.Variables,
+		Changes: remarks(result.Changes), Failures: remarks(result.Failures), Notes: remarks(result.Notes),
+	}, err
+}
+
+func remarks(inner []exporter.Remark) (public []Remark) {
+	for _, remark := range inner {
+		public = append(public, Remark(remark))
+	}
+	return public
+}
