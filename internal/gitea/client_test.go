@@ -19,7 +19,7 @@ func TestBadSettings(t *testing.T) {
 		"give an address such as":             {"GITEA_URL=gitea.invalid", "GITEA_TOKEN=any-token"},
 		"with no credentials":                 {"GITEA_URL=https://me:pw@gitea.invalid", "GITEA_TOKEN=any-token"},
 		"set either token, or username and p": {"GITEA_URL=https://gitea.invalid", "GITEA_USERNAME=root"},
-		"but not both":                        append(offlineEnv(), "GITEA_USERNAME=root", "GITEA_PASSWORD=any-password"),
+		"Set at most one of":                  append(offlineEnv(), "GITEA_USERNAME=root", "GITEA_PASSWORD=any-password"),
 	} {
 		sdktest.Run(t, sdktest.Case{Provider: gitea.Provider(), Env: env, Steps: []sdktest.Step{{Config: lookUpAlice, Error: message}}})
 	}

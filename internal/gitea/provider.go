@@ -30,6 +30,7 @@ func Provider() sdk.AnyProvider {
 		Description: "Manages the users, organisations, teams and repositories of a Gitea server. " +
 			"Managing users, or what belongs to other users, takes an administrator's account.",
 		Configure: connect,
+		Customize: func(s *sdk.Schema) { s.Conflicts("token", "password") },
 		Resources: map[string]sdk.AnyResource[*client]{
 			"gitea_user":              userResource(),
 			"gitea_organization":      organizationResource(),
@@ -51,9 +52,8 @@ func connect(ctx context.Context, settings *config) (*client, error) {
 	if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Host == "" || server.User != nil || strings.ContainsAny(settings.URL, "?#") {
 		return nil, sdk.FieldError("url", errors.New("give an address such as https://git.example.com, with no credentials and no query"))
 	}
-	byToken, byPassword := settings.Token != "", settings.Username != "" && settings.Password != ""
-	if byToken == byPassword {
-		return nil, errors.New("set either token, or username and password, but not both; GITEA_TOKEN, GITEA_USERNAME and GITEA_PASSWORD count too")
+	if settings.Token == "" && (settings.Username == "" || settings.Password == "") {
+		return nil, errors.New("set either token, or username and password, here or as GITEA_TOKEN, GITEA_USERNAME and GITEA_PASSWORD")
 	}
 	c := &client{http: sdk.HTTPClient(ctx, nil), api: strings.TrimRight(settings.URL, "/") + "/api/v1", settings: *settings}
 	c.http.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {

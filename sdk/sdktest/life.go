@@ -141,6 +141,7 @@ func (r *run) checkList(s subject) (err error) {
 	if err != nil {
 		return err
 	}
+	defer r.returnServers()
 	defer func() { err = errors.Join(err, client.Close()) }()
 	parents := map[string]cty.Value{}
 	for name := range r.schemas.Load().List(s.kind.Name).Block.Attributes {

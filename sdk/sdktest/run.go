@@ -34,6 +34,10 @@ type run struct {
 
 	mutex      sync.Mutex
 	operations []*operation
+	// servers are used again, as making one costs more than a plan. Each use configures
+	// one anew, which gives it a new client. The first lent of them are in use.
+	servers []server
+	lent    int
 }
 
 // play takes a case through body, destroys what is left, and settles its fixtures.
@@ -125,13 +129,34 @@ func (r *run) newServer(wrap func(http.RoundTripper) http.RoundTripper, wait tim
 	return made.(server), nil
 }
 
+func (r *run) borrowServer() (server, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.lent == len(r.servers) {
+		wait := noWait
+		if r.Mode != Replay {
+			wait = 0
+		}
+		s, err := r.newServer(r.traffic.wrap, wait)
+		if err != nil {
+			return nil, err
+		}
+		r.servers = append(r.servers, s)
+	}
+	r.lent++
+	return r.servers[r.lent-1], nil
+}
+
+// returnServers follows the closing of every client.
+func (r *run) returnServers() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.lent = 0
+}
+
 // connect starts a watched server. setup, if not nil, configures it as an earlier one was.
 func (r *run) connect(ctx context.Context, options provider.Options, setup *operation) (*provider.Client, error) {
-	wait := noWait
-	if r.Mode != Replay {
-		wait = 0
-	}
-	s, err := r.newServer(r.traffic.wrap, wait)
+	s, err := r.borrowServer()
 	if err == nil && setup != nil {
 		err = setup.repeat(context.WithValue(ctx, operationKey{}, setup), s).err
 	}
@@ -170,6 +195,7 @@ func (r *run) inWorkspace(state *memory.Backend, files fstest.MapFS, use func(*l
 	if err != nil {
 		return err
 	}
+	defer r.returnServers()
 	err = use(w)
 	return errors.Join(err, w.Close())
 }
