@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"testing/fstest"
 
 	"github.com/loam-iac/loam"
@@ -15,9 +17,15 @@ import (
 // This plans the configuration in a folder, applies the plan, and reads an output.
 func Example() {
 	ctx := context.Background()
+	scratch, err := os.MkdirTemp("", "hello")
+	if err != nil {
+		log.Panic(err)
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
 	workspace, err := loam.Open("examples/hello", loam.Options{
 		Backend:   memory.New(),
-		Variables: []loam.Input{loam.Var("names", []string{"Go"})},
+		Variables: []loam.Input{loam.Var("names", []string{"Go"}), loam.Var("folder", filepath.Join(scratch, "greetings"))},
 	})
 	if err != nil {
 		log.Panic(err)
@@ -41,7 +49,8 @@ func Example() {
 	}
 	fmt.Println(greetings)
 	// Output:
-	// create terraform_data.greeting["Go"]
+	// create loam_directory.greetings
+	// create loam_file.greeting["Go"]
 	// [Hello, Go!]
 }
 

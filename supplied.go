@@ -31,7 +31,7 @@ func suppliedProviders(factories map[string]ProviderFactory) (map[addr.Provider]
 			return nil, failure(summary, "%q in Options.Providers is not a source address such as hashicorp/aws: %s.", source, err)
 		case factories[source] == nil:
 			return nil, failure(summary, "Options.Providers has nil for %q. Give it a factory, or leave it out.", source)
-		case supplied[key] != nil || key == addr.Builtin():
+		case supplied[key] != nil || key.IsBuiltin():
 			return nil, failure(summary, "%q in Options.Providers is built in, or is there under another spelling too. Leave it out.", source)
 		default:
 			supplied[key] = pool.Start(factories[source])
@@ -51,7 +51,7 @@ func (c *call) missingProviders(tree *config.Tree) (diags hcl.Diagnostics) {
 		return c.project.Check(required)
 	}
 	for _, provider := range slices.SortedFunc(maps.Keys(required), byName) {
-		if !c.supplies(provider) && provider != addr.Builtin() {
+		if !c.supplies(provider) && !provider.IsBuiltin() {
 			diags = append(diags, diag.Error(hcl.Range{}, "Missing required provider", "The configuration cannot run: %s.", notSupplied(provider))...)
 		}
 	}

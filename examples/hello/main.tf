@@ -1,4 +1,5 @@
 # Only built-in resources, so there is nothing to install and no init to run.
+# Apply it, edit or delete a file in greetings/, and plan again to see the drift.
 
 variable "names" {
   description = "Who to greet."
@@ -6,11 +7,22 @@ variable "names" {
   default     = ["world", "Loam"]
 }
 
-resource "terraform_data" "greeting" {
+variable "folder" {
+  description = "Where to write the greetings."
+  type        = string
+  default     = "greetings"
+}
+
+resource "loam_directory" "greetings" {
+  path = var.folder
+}
+
+resource "loam_file" "greeting" {
   for_each = var.names
-  input    = "Hello, ${each.key}!"
+  path     = "${loam_directory.greetings.path}/${each.key}.txt"
+  content  = "Hello, ${each.key}!\n"
 }
 
 output "greetings" {
-  value = [for greeting in terraform_data.greeting : greeting.output]
+  value = [for greeting in loam_file.greeting : chomp(greeting.content)]
 }

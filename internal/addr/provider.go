@@ -25,10 +25,19 @@ type Provider struct {
 // Builtin is the provider of terraform_data and terraform_remote_state.
 func Builtin() Provider { return Provider{"terraform.io", "builtin", "terraform"} }
 
+// Files is the built-in provider of loam_file and loam_directory.
+func Files() Provider { return Provider{"terraform.io", "builtin", "loam"} }
+
+// IsBuiltin reports whether the provider is part of the engine, and so is never installed.
+func (p Provider) IsBuiltin() bool { return p == Builtin() || p == Files() }
+
 // ImpliedProvider is what a local name means when no source is given for it.
 func ImpliedProvider(localName string) Provider {
-	if localName == "terraform" {
+	switch localName {
+	case "terraform":
 		return Builtin()
+	case "loam":
+		return Files()
 	}
 	return Provider{DefaultHost, "hashicorp", strings.ToLower(localName)}
 }

@@ -153,7 +153,7 @@ func (p *Project) needs(required map[addr.Provider][]string) ([]need, hcl.Diagno
 func needsOf(required map[addr.Provider][]string, supplied func(canonical addr.Provider) bool) ([]need, hcl.Diagnostics) {
 	spelling, texts := map[addr.Provider]addr.Provider{}, map[addr.Provider][]string{}
 	for _, provider := range sortedProviders(required) {
-		if key := provider.Canonical(); !supplied(key) && key != addr.Builtin() {
+		if key := provider.Canonical(); !supplied(key) && !key.IsBuiltin() {
 			spelling[key] = cmp.Or(spelling[key], provider)
 			texts[key] = append(texts[key], required[provider]...)
 		}

@@ -12,12 +12,14 @@ import (
 	"sync/atomic"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/builtin/files"
 	"github.com/loam-iac/loam/internal/cache"
 	"github.com/loam-iac/loam/internal/install"
 	"github.com/loam-iac/loam/provider"
+	"github.com/loam-iac/loam/sdk"
 )
 
-// origin is where a provider's processes come from: the caller, a binary, or a running endpoint.
+// origin is where a provider's processes come from: the caller, the engine itself, a binary, or a running endpoint.
 type origin struct {
 	supplied Start
 	path     string
@@ -30,6 +32,9 @@ type origin struct {
 func findOrigin(source addr.Provider, options Options) (*origin, error) {
 	if start := options.Supplied[source]; start != nil {
 		return &origin{supplied: start}, nil
+	}
+	if source == addr.Files() {
+		return &origin{supplied: startFiles}, nil
 	}
 	running, err := install.Reattached(options.Env)
 	if err != nil {
@@ -59,6 +64,14 @@ func findOrigin(source addr.Provider, options Options) (*origin, error) {
 		}
 	}
 	return o, nil
+}
+
+func startFiles(ctx context.Context, options provider.Options) (*provider.Client, error) {
+	server, err := files.Provider(options.Dir).Server(sdk.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return provider.InProcess6(ctx, server, options)
 }
 
 // settingsOf is the environment, which may switch parts of a schema on and off,
