@@ -14,6 +14,7 @@ import (
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/environ"
 	"github.com/loam-iac/loam/internal/render"
+	"github.com/loam-iac/loam/internal/render/live"
 )
 
 // app is one run of the command.
@@ -23,9 +24,10 @@ type app struct {
 	lines  *bufio.Reader
 	stdout *buffered
 	stderr io.Writer
-	// terminal is set if both output streams are one; width is its number of columns.
-	terminal bool
-	width    int
+	// screen is nil unless both output streams are a terminal. They then write through it.
+	screen *live.Screen
+	// size is that of the terminal that stdout is, and 0 for anything else.
+	size func() (columns, rows int)
 	// hardStop is done after the second interrupt.
 	hardStop context.Context
 
@@ -35,6 +37,8 @@ type app struct {
 	style   render.Options
 	noColor bool
 	input   bool
+	// planning is nil unless the command plans or applies.
+	planning *planFlags
 	// stream asks for JSON messages in place of text.
 	stream bool
 	// answerOnly keeps stdout for what was asked for, and sends warnings to stderr.
@@ -45,11 +49,14 @@ type app struct {
 }
 
 func newApp(env []string, stdin, stdout, stderr *os.File) *app {
-	a := &app{
-		env: env, dir: ".", stdin: stdin, lines: bufio.NewReader(stdin), stdout: newBuffered(stdout),
-		terminal: isTerminal(stdout) && isTerminal(stderr), width: widthOf(stdout),
+	a := &app{env: env, dir: ".", stdin: stdin, lines: bufio.NewReader(stdin), size: func() (int, int) { return sizeOf(stdout) }}
+	var out, errs io.Writer = stdout, stderr
+	if isTerminal(stdout) && isTerminal(stderr) {
+		a.screen = live.NewScreen(stdout)
+		out, errs = a.screen.Above(stdout), a.screen.Above(stderr)
 	}
-	a.stderr = following{a.stdout, stderr}
+	a.stdout = newBuffered(out)
+	a.stderr = following{a.stdout, errs}
 	a.view = sync.OnceValue(a.newView)
 	return a
 }
@@ -60,6 +67,8 @@ func (a *app) newView() render.View {
 		return render.NewJSON(a.stdout)
 	case a.answerOnly:
 		return render.NewHuman(a.stderr, a.stderr, a.textStyle())
+	case a.isLive():
+		return a.liveView(render.NewHuman(a.stdout, a.stderr, a.textStyle()))
 	default:
 		return render.NewHuman(a.stdout, a.stderr, a.textStyle())
 	}
@@ -67,8 +76,8 @@ func (a *app) newView() render.View {
 
 func (a *app) textStyle() render.Options {
 	style := a.style
-	style.Color = a.terminal && !a.noColor && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"
-	style.Width = a.width
+	style.Color = a.screen != nil && !a.noColor && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"
+	style.Width, _ = a.size()
 	return style
 }
 

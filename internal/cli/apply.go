@@ -4,10 +4,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
 
 	"github.com/loam-iac/loam"
-	"github.com/loam-iac/loam/internal/source"
 )
 
 // applying is the flags of apply and destroy.
@@ -23,6 +21,7 @@ func (a *app) applyFlags(flags *flag.FlagSet) *applying {
 	c := &applying{app: a, planning: a.planFlags(flags)}
 	flags.BoolVar(&c.autoApprove, "auto-approve", false, "Apply without asking.")
 	a.stateOutFlags(flags)
+	a.summaryFlag(flags)
 	return c
 }
 
@@ -96,16 +95,7 @@ func (c *applying) applySaved(ctx context.Context, name string) error {
 	if len(options.Targets)+len(options.Excludes)+len(options.Replace) > 0 {
 		return failure("Incompatible options", "A saved plan is applied whole. Give -target, -exclude and -replace to \"loam plan\".")
 	}
-	content, err := os.ReadFile(c.path(name))
-	if err != nil {
-		return failure("Failed to read plan file",
-			"%s cannot be read: %v. Name a file that \"loam plan -out\" wrote; to work in another directory, use -chdir.", name, source.Cause(err))
-	}
-	return c.withWorkspace(ctx, func(w *loam.Workspace) error {
-		plan, err := loadPlan(ctx, w, name, content)
-		if err != nil {
-			return err
-		}
+	return c.withSavedPlan(ctx, name, func(w *loam.Workspace, plan *loam.Plan) error {
 		if options.Mode != loam.Normal && options.Mode != plan.Mode {
 			return failure("Incompatible options", "%s was not planned in the mode that the flags ask for. Give -destroy or -refresh-only to \"loam plan\".", name)
 		}

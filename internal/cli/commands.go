@@ -38,8 +38,10 @@ func commands() []command {
 		{"apply", "[PLAN]", 0, 1, "Create, update and delete objects to match the configuration", defineApply},
 		{"destroy", "", 0, 0, "Delete every object in the state", defineDestroy},
 		{"show", "[FILE]", 0, 1, "Show the state, a state file or a saved plan", defineShow},
+		{"explain", "ADDRESS [PLAN]", 1, 2, "Show why an object changes, and what that drags along", defineExplain},
 		{"output", "[NAME]", 0, 1, "Show the outputs of the root module", defineOutput},
 		{"import", "ADDRESS ID", 2, 2, "Record an existing object in the state", defineImport},
+		{"export", "", 0, 0, "Write configuration and import blocks for objects that exist already", defineExport},
 		{"refresh", "", 0, 0, "Bring the state in line with the objects, without asking", defineRefresh},
 		{"taint", "ADDRESS", 1, 1, "Mark an instance to be replaced by the next apply", defineTaint},
 		{"untaint", "ADDRESS", 1, 1, "Clear the mark that taint or a failed create has left", defineUntaint},
@@ -173,6 +175,8 @@ func (a *app) runCommand(ctx context.Context, c command, args []string) error {
 	case flags.NArg() < c.least || flags.NArg() > c.most:
 		return failure("Wrong number of command line arguments",
 			"The usage is: %s. Flags come before other arguments, and -chdir=DIR before the command.", synopsis(c))
+	case a.stream && a.style.Summary:
+		return failure("Incompatible options", "-summary is text for people, and -json is for programs. Leave one of them out.")
 	}
 	a.options.Command = commandLine(flags)
 	stopLog, err := a.startLog(c.name)

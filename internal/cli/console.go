@@ -37,7 +37,7 @@ type lineReader func(ctx context.Context, prompt string) (string, error)
 
 // converse answers expressions until the input ends. An error ends piped input too.
 func (a *app) converse(ctx context.Context, scope *loam.Scope) error {
-	read, interactive := lineReader(a.pipedLine), a.terminal && isTerminal(a.stdin)
+	read, interactive := lineReader(a.pipedLine), a.screen != nil && isTerminal(a.stdin)
 	if interactive {
 		read = a.lineEditor()
 	}

@@ -47,24 +47,35 @@ func (a *app) sensitiveFlag(flags *flag.FlagSet) {
 	flags.BoolVar(&a.style.ShowSensitive, "show-sensitive", false, "Show sensitive values.")
 }
 
-// planFlags is what plan, apply and destroy have in common.
+func (a *app) summaryFlag(flags *flag.FlagSet) {
+	flags.BoolVar(&a.style.Summary, "summary", false, "Show a line for each change in place of its diff.")
+}
+
+const defaultParallelism = 10
+
+// planFlags is what the commands that plan have in common.
 type planFlags struct {
 	loam.PlanOptions
 	destroy, refreshOnly bool
 }
 
+// planFlags declares the flags that shape a plan, and those for how a run is shown.
 func (a *app) planFlags(flags *flag.FlagSet) *planFlags {
+	a.sensitiveFlag(flags)
+	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
+	flags.BoolVar(&a.style.Concise, "concise", false, "Leave out the progress lines.")
+	flags.BoolVar(&a.options.Timing, "timing", false, "End with where the time went.")
+	return a.planningFlags(flags)
+}
+
+func (a *app) planningFlags(flags *flag.FlagSet) *planFlags {
 	a.variableFlags(flags)
 	a.inputFlag(flags)
 	a.lockFlags(flags)
 	a.stateFlag(flags)
 	a.warningFlags(flags)
-	a.sensitiveFlag(flags)
-	flags.BoolVar(&a.stream, "json", false, "Write a stream of JSON messages.")
-	flags.BoolVar(&a.style.Concise, "concise", false, "Leave out the progress lines.")
-	flags.BoolVar(&a.options.Timing, "timing", false, "End with where the time went.")
-
 	p := &planFlags{}
+	a.planning = p
 	flags.BoolVar(&p.destroy, "destroy", false, "Plan to delete every object.")
 	flags.BoolVar(&p.refreshOnly, "refresh-only", false, "Only bring the state in line with the objects.")
 	flags.Var(negated{&p.SkipRefresh}, "refresh", "Trust the state, and do not read the objects.")

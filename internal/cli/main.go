@@ -56,6 +56,9 @@ func (a *app) supervise(args []string, interrupts <-chan os.Signal) int {
 		case code := <-done:
 			return code
 		case <-overdue:
+			if a.screen != nil {
+				a.screen.Clear()
+			}
 			return exitFailed
 		case <-interrupts:
 			// A message may block on a full pipe, which must not hold up the next interrupt.

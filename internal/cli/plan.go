@@ -12,6 +12,7 @@ import (
 
 func definePlan(a *app, flags *flag.FlagSet) action {
 	planning := a.planFlags(flags)
+	a.summaryFlag(flags)
 	out := flags.String("out", "", "Save the plan to this `file`, for apply.")
 	flags.StringVar(&planning.GenerateConfigPath, "generate-config-out", "", "Write blocks for the import targets that have none to this new `file`.")
 	detailed := flags.Bool("detailed-exitcode", false, "Exit with 2 if there are changes.")

@@ -26,6 +26,22 @@ func (a *app) savePlan(plan *loam.Plan, name string) error {
 	return nil
 }
 
+// withSavedPlan loads a plan file, and keeps its workspace open for as long as use runs.
+func (a *app) withSavedPlan(ctx context.Context, name string, use func(*loam.Workspace, *loam.Plan) error) error {
+	content, err := os.ReadFile(a.path(name))
+	if err != nil {
+		return failure("Failed to read plan file",
+			"%s cannot be read: %v. Name a file that \"loam plan -out\" wrote; to work in another directory, use -chdir.", name, source.Cause(err))
+	}
+	return a.withWorkspace(ctx, func(w *loam.Workspace) error {
+		plan, err := loadPlan(ctx, w, name, content)
+		if err != nil {
+			return err
+		}
+		return use(w, plan)
+	})
+}
+
 // loadPlan adds the file's name to errors, which the library does not know.
 func loadPlan(ctx context.Context, w *loam.Workspace, name string, content []byte) (*loam.Plan, error) {
 	plan, err := w.LoadPlan(ctx, content)

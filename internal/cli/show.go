@@ -2,23 +2,68 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"os"
+	"slices"
+	"strconv"
 
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/render"
+	"github.com/loam-iac/loam/internal/render/markdown"
+	"github.com/loam-iac/loam/internal/render/webpage"
 	"github.com/loam-iac/loam/internal/source"
 )
+
+// form is the flags that say how show writes.
+type form struct {
+	*app
+	json, markdown, html bool
+	// limit is 0 unless it is given.
+	limit int
+}
+
+func (a *app) formFlags(flags *flag.FlagSet) *form {
+	f := &form{app: a}
+	a.summaryFlag(flags)
+	flags.BoolVar(&f.json, "json", false, "Write one JSON document, sensitive values included.")
+	flags.BoolVar(&f.markdown, "markdown", false, "Write a plan as a comment for a pull request.")
+	flags.BoolVar(&f.html, "html", false, "Write a plan as one web page.")
+	flags.Func("max-bytes", fmt.Sprintf("Keep -markdown within `n` bytes. The default is %d.", markdown.DefaultLimit), func(text string) (err error) {
+		if f.limit, err = strconv.Atoi(text); err != nil || f.limit < markdown.MinLimit {
+			return fmt.Errorf("it must be a whole number of %d or more", markdown.MinLimit)
+		}
+		return nil
+	})
+	return f
+}
+
+func (f *form) check() error {
+	chosen := slices.DeleteFunc([]bool{f.json, f.markdown, f.html, f.style.Summary}, func(set bool) bool { return !set })
+	switch {
+	case len(chosen) > 1:
+		return failure("Incompatible options", "Give only one of -json, -summary, -markdown and -html.")
+	case f.style.ShowSensitive && (f.markdown || f.html):
+		return failure("Incompatible options", "-markdown and -html are made to be shared, so they never show sensitive values. Leave out -show-sensitive.")
+	case f.limit != 0 && !f.markdown:
+		return failure("Incompatible options", "-max-bytes limits only -markdown. Add that, or leave it out.")
+	}
+	return nil
+}
 
 func defineShow(a *app, flags *flag.FlagSet) action {
 	a.variableFlags(flags)
 	a.sensitiveFlag(flags)
 	latest := flags.Bool("state", false, "Show the state, which is the default.")
 	planFile := flags.String("plan", "", "Show the saved plan in this `file`.")
-	asJSON := flags.Bool("json", false, "Write one JSON document, sensitive values included.")
+	form := a.formFlags(flags)
 	return func(ctx context.Context, operands []string) error {
-		a.answerOnly = *asJSON
+		a.answerOnly = form.json || form.markdown || form.html
+		if err := form.check(); err != nil {
+			return err
+		}
 		if *planFile != "" {
 			operands = append(operands, *planFile)
 		}
@@ -32,11 +77,14 @@ func defineShow(a *app, flags *flag.FlagSet) action {
 				return failure("Failed to read the given file as a state or plan file", "%s cannot be read: %v.", name, source.Cause(err))
 			}
 			if *planFile != "" || !looksLikeState(content) {
-				return a.withWorkspace(ctx, func(w *loam.Workspace) error { return a.showPlan(ctx, w, name, content, *asJSON) })
+				return a.withWorkspace(ctx, func(w *loam.Workspace) error { return form.showPlan(ctx, w, name, content) })
 			}
 			a.options.StatePath = name
 		}
-		return a.withState(ctx, func(state *loam.State) error { return a.showState(ctx, state, *asJSON) })
+		if a.style.Summary || form.markdown || form.html {
+			return failure("Saved plan required", "-summary, -markdown and -html show a plan. Name a file that \"loam plan -out\" wrote.")
+		}
+		return a.withState(ctx, func(state *loam.State) error { return a.showState(ctx, state, form.json) })
 	}
 }
 
@@ -44,15 +92,19 @@ func looksLikeState(content []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(content, "\ufeff \t\r\n"), []byte("{"))
 }
 
-func (a *app) showPlan(ctx context.Context, w *loam.Workspace, name string, content []byte, asJSON bool) error {
+func (f *form) showPlan(ctx context.Context, w *loam.Workspace, name string, content []byte) error {
 	plan, err := loadPlan(ctx, w, name, content)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case f.json:
+		return f.printDocument(plan.JSON())
+	case f.markdown:
+		return f.printDocument(markdown.Plan(plan, cmp.Or(f.limit, markdown.DefaultLimit)), nil)
+	case f.html:
+		return webpage.Write(f.stdout, plan, plan.Dependencies())
 	}
-	if asJSON {
-		return a.printDocument(plan.JSON())
-	}
-	a.view().Plan(plan)
+	f.view().Plan(plan)
 	return nil
 }
 

@@ -63,11 +63,11 @@ func isClosedPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// widthOf is the number of columns of a terminal, and 0 for anything else.
-func widthOf(f *os.File) int {
-	width, _, err := term.GetSize(int(f.Fd()))
+// sizeOf is the size of a terminal, and 0 for anything else.
+func sizeOf(f *os.File) (columns, rows int) {
+	columns, rows, err := term.GetSize(int(f.Fd()))
 	if err != nil {
-		return 0
+		return 0, 0
 	}
-	return width
+	return columns, rows
 }

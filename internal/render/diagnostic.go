@@ -167,7 +167,10 @@ func compactWarnings(warnings loam.Diagnostics, color term.Color) string {
 	var out strings.Builder
 	out.WriteString("\n" + color.Paint(term.Yellow, "Warnings:") + "\n\n")
 	for _, title := range titles {
-		first, more := byTitle[title][0], ifAny(" (and %d more)", len(byTitle[title])-1)
+		first, more := byTitle[title][0], ""
+		if others := len(byTitle[title]) - 1; others > 0 {
+			more = fmt.Sprintf(" (and %d more)", others)
+		}
 		if first.Range == nil {
 			fmt.Fprintf(&out, "- %s%s\n", term.Line(title), more)
 		} else {

@@ -1,9 +1,6 @@
 package render
 
 import (
-	"flag"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,35 +9,19 @@ import (
 
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/lab/sample"
 	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/schema"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
 // secretText is every secret in the fixtures, which no golden file may hold.
-const secretText = "swordfish"
+const secretText = sample.Secret
 
 func golden(t *testing.T, name, got string) {
 	t.Helper()
 	got = regexp.MustCompile(`"@timestamp":"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}[^"]+",`).ReplaceAllString(got, "")
-	if strings.Contains(got, secretText) || strings.ContainsAny(got, "\x1b\r") {
-		t.Errorf("%s shows a secret or a control character", name)
-	}
-	path := filepath.Join("testdata", name)
-	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got != string(want) {
-		t.Errorf("%s differs; if that is meant, run the test with -update. Got:\n%s", name, got)
-	}
+	sample.Golden(t, name, got)
 }
 
 // goldenViews runs one script on both views.

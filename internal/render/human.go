@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loam-iac/loam"
+	"github.com/loam-iac/loam/internal/render/review"
 	"github.com/loam-iac/loam/internal/render/term"
 )
 
@@ -56,7 +57,7 @@ func (h *human) progress(p loam.Progress, text string) {
 	if text == "" {
 		return
 	}
-	subject := objectName(p.Address, p.Deposed)
+	subject := review.ObjectName(p.Address, p.Deposed)
 	if p.Operation == loam.Provisioning && p.Stage == loam.Printed {
 		subject += " (" + p.Provisioner + ")"
 	}
@@ -83,7 +84,7 @@ func (h *human) Applied(result *loam.Result, destroy bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.report(nil)
-	h.print("\n" + h.color.Paint(term.Green, appliedTotals(result, destroy).String()) + "\n")
+	h.print("\n" + h.color.Paint(term.Green, review.Applied(result, destroy).String()) + "\n")
 	h.outputs(result.Outputs)
 }
 

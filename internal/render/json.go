@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/loam-iac/loam"
+	"github.com/loam-iac/loam/internal/render/review"
 )
 
 // uiVersion is the version of the stream's format, which the peers define.
@@ -98,8 +99,8 @@ func (m *machine) Plan(p *loam.Plan) {
 			m.add(message{Type: "resource_drift", Text: c.Address + ": Drift detected (" + change.Action + ")", Change: change})
 		}
 	}
-	m.changes(p, isShown)
-	m.totals(plannedTotals(p))
+	m.changes(p, review.IsShown)
+	m.totals(review.Planned(p))
 	if len(p.Outputs) == 0 {
 		return
 	}
@@ -113,7 +114,7 @@ func (m *machine) Plan(p *loam.Plan) {
 func (m *machine) Applying(p *loam.Plan) {
 	m.mu.Lock()
 	defer m.release()
-	m.changes(p, func(c *loam.Change) bool { return isShown(c) && c.Action != loam.NoOp })
+	m.changes(p, func(c *loam.Change) bool { return review.IsShown(c) && c.Action != loam.NoOp })
 }
 
 func (m *machine) changes(p *loam.Plan, wanted func(*loam.Change) bool) {
@@ -125,14 +126,14 @@ func (m *machine) changes(p *loam.Plan, wanted func(*loam.Change) bool) {
 	}
 }
 
-func (m *machine) totals(t totals) {
+func (m *machine) totals(t review.Totals) {
 	m.add(message{Type: "change_summary", Text: t.String(), Changes: &t})
 }
 
 func (m *machine) Applied(result *loam.Result, destroy bool) {
 	m.mu.Lock()
 	defer m.release()
-	m.totals(appliedTotals(result, destroy))
+	m.totals(review.Applied(result, destroy))
 	if !destroy {
 		m.outputs(result.Outputs)
 	}

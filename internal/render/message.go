@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/render/review"
 )
 
 // message is one line of the JSON stream. Type says which of the later fields are set.
@@ -23,7 +24,7 @@ type message struct {
 	UI         string                `json:"ui,omitempty"`
 	Hook       *hookJSON             `json:"hook,omitempty"`
 	Change     *changeJSON           `json:"change,omitempty"`
-	Changes    *totals               `json:"changes,omitempty"`
+	Changes    *review.Totals        `json:"changes,omitempty"`
 	Outputs    map[string]outputJSON `json:"outputs,omitzero"`
 	Diagnostic *diagnosticJSON       `json:"diagnostic,omitempty"`
 	Timing     *timingJSON           `json:"timing,omitempty"`
@@ -42,7 +43,7 @@ type resourceJSON struct {
 }
 
 func describeResource(instance *loam.Instance) *resourceJSON {
-	key := keyOf(instance)
+	key := review.KeyOf(instance)
 	provider, _, _ := strings.Cut(instance.Type, "_")
 	described := &resourceJSON{
 		Address: instance.Address, Module: instance.Module, Resource: strings.TrimPrefix(instance.Address[len(instance.Module):], "."),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/render/review"
 )
 
 func everyAction() *loam.Plan {
@@ -93,8 +94,8 @@ func TestReasons(t *testing.T) {
 		change("x_box.a", loam.Delete, plan.DeleteRepetition), change("x_box.a[0]", loam.Delete, plan.DeleteRepetition),
 		change("data.x_box.a", loam.Read, plan.ReadDependency), change("data.x_box.a", loam.Read, plan.ReadForCheck),
 	} {
-		h := changeHeading(&c)
-		fmt.Fprintln(&out, describeChange(&c).Reason+":", h.subject, h.predicate, h.notes)
+		h := (&review.Item{Change: &c}).Entry().Heading
+		fmt.Fprintln(&out, describeChange(&c).Reason+":", h.Subject, h.Predicate, h.Notes)
 	}
 	golden(t, "reasons.txt", out.String())
 }

@@ -2,8 +2,8 @@ package render
 
 import (
 	"fmt"
-	"sync"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/loam-iac/loam"
@@ -72,13 +72,6 @@ func idSuffix(p loam.Progress) string {
 }
 
 func seconds(elapsed time.Duration) string { return elapsed.Round(time.Second).String() }
-
-func objectName(address, deposed string) string {
-	if deposed == "" {
-		return address
-	}
-	return address + " (deposed object " + deposed + ")"
-}
 
 // noticeText is the line for an event that is neither progress nor a warning.
 func noticeText(event loam.Event) string {

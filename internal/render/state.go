@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/internal/marks"
 	"github.com/loam-iac/loam/internal/render/diff"
+	"github.com/loam-iac/loam/internal/render/review"
 	"github.com/loam-iac/loam/internal/render/term"
 )
 
@@ -53,5 +54,6 @@ func (p *page) object(o *loam.Object) {
 		p.write(" (tainted)")
 	}
 	p.write("\n")
-	p.block(&o.Instance, new(diff.Objects(cty.NilVal, o.Value, o.Schema, nil).Still()), 0)
+	review.PrintBlock(&p.Printer, &o.Instance, new(diff.Objects(cty.NilVal, o.Value, o.Schema, nil).Still()), 0)
+	p.spill()
 }

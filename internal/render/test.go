@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/loam-iac/loam"
+	"github.com/loam-iac/loam/internal/render/review"
 	"github.com/loam-iac/loam/internal/render/term"
 )
 
@@ -98,7 +99,7 @@ func cleanupDiagnostics(path string, cleanup loam.TestCleanup) loam.Diagnostics 
 	}
 	detail := fmt.Sprintf("These objects of run %q in %s could not be destroyed:\n", cleanup.Run, path)
 	for _, object := range cleanup.Left {
-		if detail += "\n  " + objectName(object.Address, object.Deposed); object.ID != "" {
+		if detail += "\n  " + review.ObjectName(object.Address, object.Deposed); object.ID != "" {
 			detail += " [id=" + object.ID + "]"
 		}
 	}

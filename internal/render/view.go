@@ -46,6 +46,8 @@ type Options struct {
 	Concise bool
 	// FoldErrors folds errors as warnings are folded.
 	FoldErrors bool
+	// Summary reduces a plan to a line for each change.
+	Summary bool
 	// ShowSensitive shows the sensitive values in plans, states and outputs.
 	ShowSensitive bool
 }

@@ -110,3 +110,22 @@ func TestDifferences(t *testing.T) {
 		}
 	}
 }
+
+func TestChangedAndMargin(t *testing.T) {
+	n := Values(
+		cty.ObjectVal(map[string]cty.Value{"gone": cty.True, "same": cty.True, "size": cty.Zero}),
+		cty.ObjectVal(map[string]cty.Value{"new": cty.True, "same": cty.True, "size": cty.NumberIntVal(1)}))
+	var got []string
+	for name, text := range n.Changed() {
+		got = append(got, name+": "+text)
+	}
+	if want := "gone: true -> null, new: null -> true, size: 0 -> 1"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	p := Printer{Margin: true}
+	p.Entry("x", 0, &n, 1)
+	want := "!   x = {\n-       gone = true -> null\n+       new  = true\n!       size = 0 -> 1\n        # (1 unchanged attribute hidden)\n    }\n"
+	if string(p.Text) != want {
+		t.Errorf("got\n%swant\n%s", p.Text, want)
+	}
+}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"iter"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,6 +17,8 @@ type Printer struct {
 	Color term.Color
 	// Whole shows unchanged parts too.
 	Whole bool
+	// Margin puts each sign in the first column, with ! for ~, where what highlights a patch looks for it.
+	Margin bool
 }
 
 // Body writes n from the current column on, without a last line break, for a
@@ -25,6 +28,29 @@ func (p *Printer) Body(n *Node, depth int) { p.value(n, depth, p.Whole, "") }
 // Entry writes a whole line of the form NAME = VALUE, with the name padded to width.
 func (p *Printer) Entry(name string, width int, n *Node, depth int) {
 	p.entry(Name(name), width, n, depth, p.Whole, n.Edit == Remove)
+}
+
+// Changed yields the name of each attribute or block of an object that changes, and the difference in it as text.
+func (n *Node) Changed() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		var p Printer
+		for i := range n.children {
+			child := &n.children[i]
+			if child.Edit == Same || n.shape != container {
+				continue
+			}
+			p.Text = p.Text[:0]
+			if child.Edit == Add {
+				p.write("null -> ")
+			}
+			if p.value(child, 0, false, ""); child.Edit == Remove {
+				p.write(" -> null")
+			}
+			if !yield(child.name, string(p.Text)) {
+				return
+			}
+		}
+	}
 }
 
 // Name is an attribute's name as it is written: quoted unless it is an identifier.
@@ -66,7 +92,12 @@ func (p *Printer) pad(columns int) {
 }
 
 func (p *Printer) indent(depth int, edit Edit) {
-	if depth > 0 {
+	switch {
+	case depth == 0:
+	case p.Margin:
+		p.write([...]string{Same: " ", Add: "+", Remove: "-", Change: "!"}[edit])
+		p.pad(4*depth - 1)
+	default:
 		p.pad(4*depth - 2)
 		p.write(edit.Symbol(p.Color), " ")
 	}
@@ -138,12 +169,7 @@ func (n *Node) brackets() []string {
 func (p *Printer) inside(n *Node, depth int, whole bool) {
 	switch {
 	case n.shape == heredoc:
-		for _, line := range n.children {
-			if line.text != "" || line.Edit != Same {
-				p.indent(depth, line.Edit)
-			}
-			p.write(line.text, "\n")
-		}
+		p.lines(n.children, depth, whole || n.Edit != Change)
 	case n.shape == document:
 		content, edit := &n.children[0], Same
 		if content.Edit == Change {
@@ -157,6 +183,43 @@ func (p *Printer) inside(n *Node, depth int, whole bool) {
 		p.blocks(n, depth, whole)
 	default:
 		p.elements(n, depth, whole)
+	}
+}
+
+// contextLines is how many unchanged lines of a text are shown on each side of a change.
+const contextLines = 3
+
+func (p *Printer) lines(lines []Node, depth int, whole bool) {
+	for start := 0; start < len(lines); {
+		end := start + 1
+		for end < len(lines) && lines[end].Edit == lines[start].Edit {
+			end++
+		}
+		head, tail := contextLines, contextLines
+		if start == 0 {
+			head = 0
+		}
+		if end == len(lines) && start > 0 {
+			tail = 0
+		}
+		// A single line is no longer than the remark that would stand for it.
+		if skipped := end - start - head - tail; !whole && lines[start].Edit == Same && skipped > 1 {
+			p.text(lines[start:start+head], depth)
+			p.hidden(skipped, "line", depth)
+			start = end - tail
+		}
+		p.text(lines[start:end], depth)
+		start = end
+	}
+}
+
+func (p *Printer) text(lines []Node, depth int) {
+	for i := range lines {
+		line := &lines[i]
+		if line.text != "" || line.Edit != Same {
+			p.indent(depth, line.Edit)
+		}
+		p.write(line.text, "\n")
 	}
 }
 

@@ -17,6 +17,7 @@ const (
 	Faint     Style = "90"
 	Underline Style = "4"
 	Red       Style = "31"
+	Alarm     Style = "1;31"
 	Green     Style = "32"
 	Yellow    Style = "33"
 	Cyan      Style = "36"

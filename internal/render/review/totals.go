@@ -1,4 +1,4 @@
-package render
+package review
 
 import (
 	"fmt"
@@ -6,8 +6,8 @@ import (
 	"github.com/loam-iac/loam"
 )
 
-// totals counts changes, with the fields of the change_summary message.
-type totals struct {
+// Totals counts changes, with the fields of the change_summary message.
+type Totals struct {
 	Add       int    `json:"add"`
 	Change    int    `json:"change"`
 	Import    int    `json:"import"`
@@ -16,8 +16,9 @@ type totals struct {
 	Operation string `json:"operation"`
 }
 
-func plannedTotals(p *loam.Plan) totals {
-	t := totals{Operation: "plan"}
+// Planned counts the changes of a plan.
+func Planned(p *loam.Plan) Totals {
+	t := Totals{Operation: "plan"}
 	for i := range p.Changes {
 		c := &p.Changes[i]
 		if c.Import != nil {
@@ -41,8 +42,9 @@ func plannedTotals(p *loam.Plan) totals {
 	return t
 }
 
-func appliedTotals(r *loam.Result, destroy bool) totals {
-	t := totals{Add: r.Added, Change: r.Changed, Import: r.Imported, Remove: r.Destroyed, Forget: r.Forgotten, Operation: "apply"}
+// Applied counts what an apply did, or the destroy command if destroy is set.
+func Applied(r *loam.Result, destroy bool) Totals {
+	t := Totals{Add: r.Added, Change: r.Changed, Import: r.Imported, Remove: r.Destroyed, Forget: r.Forgotten, Operation: "apply"}
 	if destroy {
 		t.Operation = "destroy"
 	}
@@ -50,7 +52,7 @@ func appliedTotals(r *loam.Result, destroy bool) totals {
 }
 
 // String is the summary line. Scripts match its exact wording.
-func (t totals) String() string {
+func (t Totals) String() string {
 	switch t.Operation {
 	case "plan":
 		return fmt.Sprintf("Plan: %s%d to add, %d to change, %d to destroy%s.",

@@ -1,4 +1,4 @@
-package render
+package review
 
 import (
 	"strconv"
@@ -9,20 +9,20 @@ import (
 	"github.com/loam-iac/loam/internal/plan"
 )
 
-// heading is the comment above a change: a sentence, and notes in parentheses.
-type heading struct {
-	subject, predicate string
-	notes              []string
+// Heading is the comment above a change: a sentence, and notes in parentheses.
+type Heading struct {
+	Subject, Predicate string
+	Notes              []string
 }
 
-func (h *heading) note(text string) {
+func (h *Heading) note(text string) {
 	if text != "" {
-		h.notes = append(h.notes, text)
+		h.Notes = append(h.Notes, text)
 	}
 }
 
-func changeHeading(c *loam.Change) heading {
-	h := heading{subject: objectName(c.Address, c.Deposed), predicate: predicate(c)}
+func changeHeading(c *loam.Change) Heading {
+	h := Heading{Subject: ObjectName(c.Address, c.Deposed), Predicate: predicate(c)}
 	if c.Action == loam.NoOp && c.Previous != nil {
 		return moveHeading(c)
 	}
@@ -43,17 +43,17 @@ func changeHeading(c *loam.Change) heading {
 	return h
 }
 
-func moveHeading(c *loam.Change) heading {
-	return heading{subject: objectName(c.Previous.Address, c.Deposed), predicate: "has moved to " + c.Address}
+func moveHeading(c *loam.Change) Heading {
+	return Heading{Subject: ObjectName(c.Previous.Address, c.Deposed), Predicate: "has moved to " + c.Address}
 }
 
-func driftHeading(c *loam.Change) heading {
+func driftHeading(c *loam.Change) Heading {
 	if c.Action == loam.NoOp && c.Previous != nil {
 		return moveHeading(c)
 	}
-	h := heading{subject: objectName(c.Address, c.Deposed), predicate: "has changed"}
+	h := Heading{Subject: ObjectName(c.Address, c.Deposed), Predicate: "has changed"}
 	if c.Action == loam.Delete {
-		h.predicate = "has been deleted"
+		h.Predicate = "has been deleted"
 	}
 	if c.Previous != nil {
 		h.note("moved from " + c.Previous.Address)
@@ -99,9 +99,9 @@ func reasonText(c *loam.Change) string {
 	case plan.DeleteNoMoveTarget:
 		return "because it was moved to an address that the configuration does not have"
 	case plan.DeleteCountIndex:
-		return "because count no longer reaches " + keyOf(&c.Instance).String()
+		return "because count no longer reaches " + KeyOf(&c.Instance).String()
 	case plan.DeleteEachKey:
-		return "because for_each no longer has the key " + keyOf(&c.Instance).String()
+		return "because for_each no longer has the key " + KeyOf(&c.Instance).String()
 	case plan.DeleteDisabled:
 		return "because enabled is false"
 	case plan.DeleteRepetition:
@@ -109,7 +109,7 @@ func reasonText(c *loam.Change) string {
 			addr.KindNone:   "because the resource now has count or for_each",
 			addr.KindInt:    "because the resource no longer has count",
 			addr.KindString: "because the resource no longer has for_each",
-		}[keyOf(&c.Instance).Kind]
+		}[KeyOf(&c.Instance).Kind]
 	case plan.ReadConfigUnknown:
 		return "some of its arguments are not known yet"
 	case plan.ReadDependency:
@@ -120,7 +120,8 @@ func reasonText(c *loam.Change) string {
 	return ""
 }
 
-func keyOf(instance *loam.Instance) addr.Key {
+// KeyOf is the key that ends an instance's address.
+func KeyOf(instance *loam.Instance) addr.Key {
 	key, _ := addr.KeyOf(instance.Key) // A null key is the zero Key.
 	return key
 }
@@ -138,5 +139,18 @@ func resourceOf(instance *loam.Instance) addr.Resource {
 
 // resourceAddress is an instance's address without its last key.
 func resourceAddress(instance *loam.Instance) string {
-	return strings.TrimSuffix(instance.Address, keyOf(instance).String())
+	return strings.TrimSuffix(instance.Address, KeyOf(instance).String())
+}
+
+// BlockOf is the address of an instance's resource block, which has no keys.
+func BlockOf(instance *loam.Instance) string {
+	return addr.ConfigResource{Module: addr.ModuleInstance(instance.Module).Module(), Resource: resourceOf(instance)}.String()
+}
+
+// ObjectName tells a deposed object from the current one at its address.
+func ObjectName(address, deposed string) string {
+	if deposed == "" {
+		return address
+	}
+	return address + " (deposed object " + deposed + ")"
 }
