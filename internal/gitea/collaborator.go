@@ -21,7 +21,9 @@ func collaboratorResource() sdk.Resource[*client, collaborator] {
 	return sdk.Resource[*client, collaborator]{
 		Description: "A user's own access to a repository.",
 		ImportID:    "{repository_id}/{username}",
-		Create:      (*client).putCollaborator, Read: (*client).readCollaborator, Update: (*client).putCollaborator,
+		Create:      (*client).putCollaborator,
+		Read:        (*client).readCollaborator,
+		Update:      (*client).putCollaborator,
 		Delete: func(c *client, ctx context.Context, u *collaborator) error {
 			return goneIfNoUser(c.inRepository(ctx, u.RepositoryID, http.MethodDelete, u.route(), nil, nil))
 		},

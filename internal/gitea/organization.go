@@ -25,7 +25,9 @@ func organizationResource() sdk.Resource[*client, organization] {
 		Description: "An organisation, with its Owners team and that team's first member. Gitea deletes one only if it has no repository.",
 		ImportID:    "{name}",
 		Related:     []string{"gitea_team", "gitea_team_member"},
-		Create:      (*client).createOrganization, Read: (*client).readOrganization, Update: (*client).updateOrganization,
+		Create:      (*client).createOrganization,
+		Read:        (*client).readOrganization,
+		Update:      (*client).updateOrganization,
 		Delete: func(c *client, ctx context.Context, o *organization) error {
 			return c.do(ctx, http.MethodDelete, at("/orgs/%s", o.Name), nil, nil)
 		},

@@ -42,7 +42,9 @@ func repositoryResource() sdk.Resource[*client, repository] {
 		Description: "A repository, which starts empty. Deleting or replacing it deletes its commits, issues and wiki for good.",
 		ImportID:    "{owner}/{name}",
 		Related:     []string{"gitea_branch_protection", "gitea_collaborator", "gitea_label", "gitea_webhook"},
-		Create:      (*client).createRepository, Read: (*client).readRepository, List: (*client).listRepositories,
+		Create:      (*client).createRepository,
+		Read:        (*client).readRepository,
+		List:        (*client).listRepositories,
 		Update: func(c *client, ctx context.Context, r *repository) error {
 			return c.inRepository(ctx, r.ID, http.MethodPatch, "", r, nil)
 		},

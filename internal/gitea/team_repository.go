@@ -26,7 +26,10 @@ func teamRepositoryResource() sdk.Resource[*client, teamRepository] {
 	return sdk.Resource[*client, teamRepository]{
 		Description: "A team's access to one repository. It is not for a team that has all_repositories.",
 		ImportID:    "{team_id}/{repository_id}",
-		Create:      send(http.MethodPut), Read: send(http.MethodGet), Delete: send(http.MethodDelete), List: (*client).listTeamRepositories,
+		Create:      send(http.MethodPut),
+		Read:        send(http.MethodGet),
+		Delete:      send(http.MethodDelete),
+		List:        (*client).listTeamRepositories,
 	}
 }
 

@@ -27,7 +27,10 @@ func userResource() sdk.Resource[*client, user] {
 	return sdk.Resource[*client, user]{
 		Description: "A user account. Gitea deletes one only if it owns no repository and is in no organisation. Listing leaves out the provider's own account.",
 		ImportID:    "{name}",
-		Create:      (*client).createUser, Read: (*client).readUser, Update: (*client).updateUser, List: (*client).listUsers,
+		Create:      (*client).createUser,
+		Read:        (*client).readUser,
+		Update:      (*client).updateUser,
+		List:        (*client).listUsers,
 		Delete: func(c *client, ctx context.Context, u *user) error {
 			return c.do(ctx, http.MethodDelete, at("/admin/users/%s", u.Name), nil, nil)
 		},

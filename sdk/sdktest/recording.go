@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -76,7 +77,7 @@ func readRecording(path string) ([]Fixture, error) {
 func writeRecording(path string, exchanges []exchange, hide func(string) string, scrub func(*Fixture)) error {
 	var lines []string
 	lastReply := map[string]string{}
-	for _, x := range exchanges {
+	for _, x := range withReadsSorted(exchanges) {
 		f := x.Fixture
 		if !utf8.ValidString(f.Body) || !utf8.ValidString(f.Reply) {
 			return fmt.Errorf("%s %s has a binary body, which a recording cannot hold; use Fixtures", f.Method, f.Path)
@@ -95,6 +96,18 @@ func writeRecording(path string, exchanges []exchange, hide func(string) string,
 		return err
 	}
 	return os.WriteFile(path, fmt.Appendf(nil, "{\"format_version\":%d,\"fixtures\":[%s\n]}\n", recordingFormat, strings.Join(lines, ",")), 0o644)
+}
+
+// withReadsSorted orders the reads between two writes, which the engine makes in no fixed order.
+func withReadsSorted(exchanges []exchange) []exchange {
+	sorted, start := slices.Clone(exchanges), 0
+	for end := range len(sorted) + 1 {
+		if end == len(sorted) || !sorted[end].isRead() {
+			slices.SortStableFunc(sorted[start:end], func(a, b exchange) int { return strings.Compare(a.request(), b.request()) })
+			start = end + 1
+		}
+	}
+	return sorted
 }
 
 // recordedHeader keeps what clients page and follow by. Other headers hold cookies, times and request ids.

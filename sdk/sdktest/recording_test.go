@@ -2,6 +2,7 @@ package sdktest_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -113,4 +114,22 @@ func TestRecordingSurvivesAnotherOrderOfObjects(t *testing.T) {
 		{"method":"GET","path":"/disks/d1","reply":{"size":10}},
 		{"method":"DELETE","path":"/disks/d1"}]}`)
 	sdktest.Run(t, c)
+}
+
+func TestRecordingOfManyObjectsIsTheSameEachTime(t *testing.T) {
+	var step sdktest.Step
+	for i := range 6 {
+		step.Config += fmt.Sprintf("resource \"acme_disk\" \"d%d\" { size = %[1]d }\n", i)
+	}
+	first := ""
+	for range 3 {
+		c := newCloud(t).live(acme(), step)
+		c.Mode, c.Recording = sdktest.Record, written(t, "")
+		sdktest.Life(t, c)
+		if got := read(t, c.Recording); first == "" {
+			first = got
+		} else if got != first {
+			t.Fatalf("one recording is\n%s\nand another\n%s", first, got)
+		}
+	}
 }

@@ -91,6 +91,9 @@ const (
 	// than Content-Type, ETag, Link, Location, X-Next-Page and X-Total-Count.
 	// Placeholders stand for the strings in sensitive and write-only attributes,
 	// and for the credentials in Authorization headers. Bodies must be text.
+	//
+	// The same replies give the same file, except that objects in separate chains
+	// of dependencies may change places. Replay does not depend on their order.
 	Record
 )
 
