@@ -89,8 +89,12 @@ func (o *object) isSeenBy(c *connection) bool {
 
 // scope pairs the attributes of the referring type with those that say where an object of the other type lives.
 func (x *index) scope(l lookup, to *kind) (ours, theirs []route) {
+	// What the server makes is unique by itself.
+	if a := to.schema.Block.Attributes[l.to.attribute]; l.to.attribute == "id" || a != nil && a.Computed && !a.Optional {
+		return nil, nil
+	}
 	for _, their := range schema.Fields(to.schema.Block) {
-		if l.to.attribute == "id" || their.Name == l.to.attribute || !to.isEssential(their.Name) {
+		if their.Name == l.to.attribute || !to.isEssential(their.Name) {
 			continue
 		}
 		if r, ok := x.counterpart(l.from, append(declaredTargets(their.Attribute), target{to.name, their.Name})); ok {
@@ -105,10 +109,10 @@ func (x *index) counterpart(k *kind, targets []target) (route, bool) {
 	if name := referrer(k, targets); name != "" {
 		return route{attribute: name}, true
 	}
-	for _, f := range schema.Fields(k.schema.Block) {
-		for _, t := range declaredTargets(f.Attribute) {
-			if owners := x.byType[t.typeName]; k.isEssential(f.Name) && t.attribute == "id" && len(owners) > 0 && referrer(owners[0].kind, targets) != "" {
-				return route{f.Name, referrer(owners[0].kind, targets)}, true
+	for _, name := range slices.Concat(k.needs, k.identifying(true)) {
+		for _, t := range declaredTargets(k.schema.Block.Attributes[name]) {
+			if owners := x.byType[t.typeName]; t.attribute == "id" && len(owners) > 0 && referrer(owners[0].kind, targets) != "" {
+				return route{name, referrer(owners[0].kind, targets)}, true
 			}
 		}
 	}

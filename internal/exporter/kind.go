@@ -38,7 +38,7 @@ func (k *kind) explain(err error) string {
 	if k.Alias == "" {
 		return err.Error()
 	}
-	return "through " + k.ProviderName.String() + ": " + err.Error()
+	return fmt.Sprintf("through %s: %s", k.ProviderName, err)
 }
 
 // identifying names the attributes of the type's identity that an import needs, or else those that it can do without.

@@ -127,7 +127,7 @@ func (k *kind) providerArgument() string {
 	if implied, _, _ := strings.Cut(k.name, "_"); implied == k.Local && k.Alias == "" {
 		return ""
 	}
-	return k.ProviderName.String()
+	return strings.TrimSuffix(k.Local+"."+k.Alias, ".")
 }
 
 // expression writes a value with its references, and counts them; "" if it has none.

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -42,6 +43,7 @@ func explain(b *schema.Block, change *plan.Change) string {
 		plainWill, _ := will.UnmarkDeep()
 		switch {
 		case contract.Equal(plainWas, plainWill):
+		case change.Action.IsReplace() && !slices.ContainsFunc(change.ReplacePaths, func(p cty.Path) bool { return p.HasPrefix(cty.GetAttrPath(f.Name)) }):
 		case !will.IsKnown():
 			consequences = append(consequences, f.Name)
 		case was.ContainsMarked() || will.ContainsMarked() || f.Is(schema.Sensitive) || !will.Type().IsPrimitiveType():

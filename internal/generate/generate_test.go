@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
@@ -157,5 +158,86 @@ func TestStopsWhenTheProviderGivesNoAnswer(t *testing.T) {
 	crash := errors.New("the provider has ended")
 	if _, err := generate.Minimise(t.Context(), queues{crash}, queue(t, `{"name":"jobs","rule":[]}`)); !errors.Is(err, crash) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func functionSchema() *schema.Block {
+	rules := cty.Set(cty.Object(map[string]cty.Type{"port": cty.Number, "note": cty.String, "sources": cty.List(cty.String)}))
+	tracing := &schema.Block{Attributes: map[string]*schema.Attribute{"enabled": {Type: cty.Bool, Required: true}}}
+	return &schema.Block{
+		Attributes: map[string]*schema.Attribute{
+			"code_id": {Type: cty.String, Optional: true}, "file": {Type: cty.String, Optional: true},
+			"key":    {Type: cty.String, Required: true, WriteOnly: true},
+			"public": {Type: cty.Bool, Optional: true, Computed: true},
+			"old":    {Type: cty.String, Optional: true, Computed: true, Docs: schema.Docs{Deprecated: true}},
+			"rules":  {Type: rules, Optional: true, Computed: true},
+		},
+		Blocks: map[string]*schema.NestedBlock{"tracing": {Block: tracing, Nesting: schema.NestingList}},
+	}
+}
+
+// functions wants code that it never returns, and keeps whatever else is left out.
+type functions struct{ legacy bool }
+
+func (functions) ValidateResource(_ context.Context, _ string, config cty.Value) provider.Diagnostics {
+	if config.GetAttr("code_id").IsNull() == config.GetAttr("file").IsNull() || config.GetAttr("key").IsNull() {
+		return provider.Diagnostics{{Summary: "set key, and code_id or file"}}
+	}
+	return nil
+}
+
+func (f functions) PlanResource(_ context.Context, request provider.PlanRequest) (provider.Planned, provider.Diagnostics) {
+	if request.Prior.Value.IsNull() {
+		return provider.Planned{Object: provider.Object{Value: request.Config}}, nil
+	}
+	return provider.Planned{Object: request.Prior, Legacy: f.legacy}, nil
+}
+
+func TestWritesWhatANewObjectWouldNeed(t *testing.T) {
+	t.Parallel()
+	value, err := ctyjson.Unmarshal([]byte(`{"code_id":"","public":false,"old":"x","rules":[{"port":0,"note":"","sources":[]}],"tracing":[{"enabled":false}]}`), functionSchema().Type())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const start, end = `resource "function" "f" { file = "unknown" key = var.function_f_key `,
+		` lifecycle { # The provider cannot read these back. Give the real values before you create the object anew. ignore_changes = [file] } }`
+	for legacy, want := range map[bool]string{false: `public = false rules = [ { note = "" port = 0 sources = [] }, ]`, true: "rules { port = 0 }"} {
+		found, err := generate.Minimise(t.Context(), functions{legacy}, generate.Object{Object: provider.Object{Value: value}, Schema: functionSchema()})
+		if err != nil || !slices.Contains(found.Spare, "rules") {
+			t.Fatalf("got %+v, %v", found, err)
+		}
+		variables := generate.NewFile(nil)
+		file := variables.Sibling()
+		file.Add(generate.Resource{Type: "function", Name: "f", Schema: functionSchema(), Arguments: found})
+		if got := oneLine(file); got != start+want+end {
+			t.Errorf("got  %s\nwant %s", got, start+want+end)
+		}
+		if got := oneLine(variables); got != `variable "function_f_key" { type = string sensitive = true }` {
+			t.Errorf("got %s", got)
+		}
+		if rules := found.Without(schema.Field{Name: "rules", Attribute: functionSchema().Attributes["rules"]}).Value.GetAttr("rules"); !rules.IsNull() {
+			t.Errorf("got %#v", rules)
+		}
+	}
+}
+
+func oneLine(f *generate.File) string { return strings.Join(strings.Fields(string(f.Bytes())), " ") }
+
+func TestWritesTheBlocksAroundResources(t *testing.T) {
+	t.Parallel()
+	file := generate.NewFile(nil)
+	file.AddRequirements(map[string]cty.Value{"cloud": cty.ObjectVal(map[string]cty.Value{"source": cty.StringVal("acme/cloud")})})
+	file.AddProvider(generate.ProviderBlock{Name: "cloud", Schema: queueSchema(), Arguments: schema.EmptyValue(queueSchema())})
+	file.AddProvider(generate.ProviderBlock{
+		Name: "cloud", Alias: "west", Schema: queueSchema(), Arguments: queue(t, `{"mode":"a","name":"b","rule":[]}`).Value,
+		IsSecret: func(path cty.Path, _ cty.Value) bool { return path.Equals(cty.GetAttrPath("name")) },
+	})
+	file.AddImport("queue.a", "${a}", cty.NilVal)
+	file.AddImport("queue.b", "", cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal("b"), "region": cty.NullVal(cty.String)}))
+	const want = `terraform { required_providers { cloud = { source = "acme/cloud" } } } variable "cloud_west_name" { type = string sensitive = true } ` +
+		`provider "cloud" { alias = "west" mode = "a" name = var.cloud_west_name } ` +
+		`import { to = queue.a id = "$${a}" } import { to = queue.b identity = { name = "b" } }`
+	if got := oneLine(file); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
