@@ -70,17 +70,11 @@ func TestColorOnlyAddsColor(t *testing.T) {
 	}
 }
 
-func TestVerdicts(t *testing.T) {
-	for want, p := range map[string]*loam.Plan{
-		"No changes. Your infrastructure matches":  {Changes: []loam.Change{change("x_box.a", loam.NoOp, "")}},
-		"No changes. Your infrastructure still":    {Mode: loam.RefreshOnly},
-		"No changes. No objects need":              {Mode: loam.Destroy},
-		"Planning failed. Loam met an error":       {Errored: true},
-		"Planning failed. This plan is incomplete": {Errored: true, Changes: everyAction().Changes},
-		"records these outputs":                    {Outputs: everyAction().Outputs},
-	} {
-		if got := planText(p, Options{}); !strings.Contains(got, want) {
-			t.Errorf("want %q in:\n%s", want, got)
+func TestTheVerdictComesLast(t *testing.T) {
+	for _, summary := range []bool{false, true} {
+		got := planText(&loam.Plan{Errored: true, Changes: everyAction().Changes}, Options{Summary: summary})
+		if !strings.HasSuffix(got, "\nPlanning failed. This plan is incomplete and cannot be applied.\n") {
+			t.Errorf("got:\n%s", got)
 		}
 	}
 }

@@ -34,6 +34,9 @@ func TestViewsOfARealPlan(t *testing.T) {
 			t.Errorf("%s in colour is not the same text with colours:\n%s", name, colored)
 		}
 	}
+	if got := planText(plan, Options{Summary: true, ShowSensitive: true}); !strings.Contains(got, `value = "swordfish-1" -> "swordfish-2"`) {
+		t.Errorf("when asked for sensitive values, the summary is:\n%s", got)
+	}
 }
 
 func TestSummaryOfEveryAction(t *testing.T) {

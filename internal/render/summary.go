@@ -19,7 +19,11 @@ func (p *page) summary(r *review.Review) {
 	if drift := r.Drift(); len(drift) > 0 {
 		p.paragraph("Changed outside Loam:", "")
 		for _, e := range drift {
-			p.write(review.Symbol(e.Action, p.Color), " ", term.Line(e.Subject+" "+e.Predicate), "\n")
+			p.write(review.Symbol(e.Action, p.Color), " ", term.Line(e.Subject+" "+e.Predicate))
+			if e.Action == loam.Update {
+				p.write(p.Color.Paint(term.Faint, ": "+term.Line(e.Changed())))
+			}
+			p.write("\n")
 			p.spill()
 		}
 	}

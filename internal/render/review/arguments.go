@@ -91,7 +91,8 @@ func (l *likeness) object(before, after cty.Value, block *schema.Block) bool {
 		}
 	}
 	for name, nested := range block.Blocks {
-		if !l.value(before.GetAttr(name), after.GetAttr(name), nested) {
+		// A schema cannot say that a block is computed, but many providers plan one as unknown and fill it in.
+		if now := bare(after.GetAttr(name)); now.IsKnown() && !l.value(before.GetAttr(name), now, nested) {
 			return false
 		}
 	}

@@ -37,6 +37,15 @@ func (it *Item) Entry() Entry {
 	return e
 }
 
+// Changed names the first few attributes that differ.
+func (e *Entry) Changed() string {
+	var names []string
+	for name := range e.body.Changed() {
+		names = append(names, name)
+	}
+	return firstFew(names)
+}
+
 func write(p *diff.Printer, parts ...string) {
 	for _, part := range parts {
 		p.Text = append(p.Text, part...)

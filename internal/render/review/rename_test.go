@@ -5,8 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/loam-iac/loam/internal/lab/sample"
 	"github.com/loam-iac/loam/internal/render/review"
+	"github.com/loam-iac/loam/internal/schema"
 )
 
 const probe = `
@@ -45,6 +48,19 @@ func data(name string, lines ...string) string {
 
 func module(name string, lines ...string) string {
 	return block(`module "`+name+`"`, append(lines, `source = "./m"`)...)
+}
+
+func TestABlockThatTheProviderFillsInHindersNoRename(t *testing.T) {
+	plan, _ := sample.Large(4)
+	plan.Changes = plan.Changes[2:]
+	deleted, created, blocks := &plan.Changes[0], &plan.Changes[1], cty.List(cty.EmptyObject)
+	deleted.Schema.Block.Blocks = map[string]*schema.NestedBlock{"grant": {Block: &schema.Block{}, Nesting: schema.NestingList}}
+	before, after := deleted.Before.AsValueMap(), created.After.AsValueMap()
+	before["grant"], after["grant"] = cty.ListVal([]cty.Value{cty.EmptyObjectVal}), cty.UnknownVal(blocks)
+	deleted.Before, created.After = cty.ObjectVal(before), cty.ObjectVal(after)
+	if moves := review.New(plan).Moves; len(moves) != 1 || moves[0].To != created.Address {
+		t.Errorf("the moves are %v", moves)
+	}
 }
 
 func TestRenames(t *testing.T) {

@@ -79,8 +79,36 @@ func TestShop(t *testing.T) {
 	if !slices.Equal(undoing, []string{"alarm", "firewall"}) || strings.Contains(string(text.Text), sample.Secret) {
 		t.Errorf("%q only undo drift, in:\n%s", undoing, text.Text)
 	}
-	if drift, outputs := r.Drift(), r.Outputs(); len(drift) != 1 || drift[0].Name != "firewall" || len(outputs) != 2 {
+	if drift, outputs := r.Drift(), r.Outputs(); len(drift) != 1 || drift[0].Changed() != "value" || len(outputs) != 2 {
 		t.Errorf("the drift is %v and the outputs are %v", drift, outputs)
+	}
+}
+
+func TestTotalsAndVerdicts(t *testing.T) {
+	busy, _ := sample.Large(4)
+	busy.Changes[1].Import, busy.Changes[2].Action = &loam.Import{ID: "1"}, loam.Forget
+	result := &loam.Result{Added: 1, Changed: 2, Destroyed: 3, Imported: 4, Forgotten: 5}
+	for want, got := range map[string]review.Totals{
+		"Plan: 1 to import, 2 to add, 1 to change, 1 to destroy, 1 to forget.":                 review.Planned(busy),
+		"Apply complete! Resources: 4 imported, 1 added, 2 changed, 3 destroyed, 5 forgotten.": review.Applied(result, false),
+		"Destroy complete! Resources: 3 destroyed, 5 forgotten.":                               review.Applied(result, true),
+	} {
+		if got.String() != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	for want, plan := range map[string]*loam.Plan{
+		"No changes. Your infrastructure matches":  {},
+		"No changes. Your infrastructure still":    {Mode: loam.RefreshOnly},
+		"No changes. No objects need":              {Mode: loam.Destroy},
+		"Planning failed. Loam met an error":       {Errored: true},
+		"Planning failed. This plan is incomplete": {Errored: true, Changes: busy.Changes},
+		"Applying this plan records these outputs": {Outputs: []loam.OutputChange{{Name: "o", Action: loam.Create}}},
+		"Applying this refresh-only plan":          {Mode: loam.RefreshOnly, Drift: busy.Changes},
+	} {
+		if lead, rest := review.New(plan).Verdict(); !strings.HasPrefix(lead+rest, want) {
+			t.Errorf("got %q, want %q", lead+rest, want)
+		}
 	}
 }
 

@@ -146,6 +146,10 @@ func listed(shown []string, more int) string {
 	return strings.Join(shown, ", ") + " and " + strconv.Itoa(more) + " more"
 }
 
+func firstFew(arguments []string) string {
+	return listed(arguments[:min(len(arguments), maxArguments)], max(0, len(arguments)-maxArguments))
+}
+
 // gist is a change in a few words: exact ones, and general ones that leave out values and keys.
 type gist struct {
 	item           *Item
@@ -219,7 +223,7 @@ func (g *gist) addArguments() {
 		names, values = append(names, c[0]), append(values, c[0]+" = "+c[1])
 	}
 	g.values = strings.Join(values, ", ")
-	general := listed(names[:min(len(names), maxArguments)], max(0, len(names)-maxArguments))
+	general := firstFew(names)
 	if len(g.values) > maxValues || strings.Contains(g.values, "\n") {
 		g.say(general)
 	} else if general != "" {

@@ -170,7 +170,7 @@ func TestInChromium(t *testing.T) {
 		b.shows("#causes li:last-child", "Show 2,492 more")
 		b.Click("#causes li:last-child a")
 		b.shows("#causes li:last-child", "x_box.link0 is replaced because its parent changed at main.tf:1")
-		b.shows("#scope", "The 120 nearest to the selection, of 2,500 blocks")
+		b.shows("#scope", "The 24 nearest to the selection, of 2,500 blocks")
 	})
 }
 

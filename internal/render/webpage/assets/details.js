@@ -29,7 +29,7 @@ function describe(plan, item, {causes, effects}, select) {
       html('div', {}, html('h3', {}, 'If it was only renamed, add this'), html('pre', {class: 'moved'}, plan.data.moves?.[item.move] ?? '')),
     ],
   ];
-  const diff = capped(html('pre', {id: 'diff'}), item.diff.trimEnd().split('\n'), MAX_DIFF_LINES, diffLine);
+  const diff = capped(html('pre', {id: 'diff'}), item.diff.trimEnd().split('\n'), MAX_DIFF_LINES, text => diffLine(text, item.kind));
   return [
     html('p', {class: item.kind}, html('strong', {}, item.address), ' ', html('span', {class: 'predicate'}, item.predicate)),
     ...(item.notes ?? []).map(note => html('p', {class: `note ${item.kind}`}, note)),
@@ -70,9 +70,9 @@ function capped(parent, parts, limit, draw) {
   return parent;
 }
 
-/** @param {string} text */
-function diffLine(text) {
-  const kind = text.startsWith('-/+') ? 'replace' : new Map([['+', 'create'], ['-', 'destroy'], ['!', 'update']]).get(text[0]);
+/** @param {string} text @param {string} whole The kind of the change, which for some holds for every line. */
+function diffLine(text, whole) {
+  const kind = whole === 'create' || whole === 'destroy' || text.startsWith('-/+') ? whole : new Map([['+', 'create'], ['-', 'destroy'], ['!', 'update']]).get(text[0]);
   const line = html('div', kind ? {class: kind} : {}, html('b', {}, text.slice(0, 3).replace('!', '~')));
   const rest = text.slice(3), forces = '# forces replacement';
   line.style.setProperty('--hang', `${Math.min(40, rest.search(/\S|$/) + 7)}ch`);

@@ -1,7 +1,7 @@
 // The dependency graph. It has a node for each resource block, however many instances that has.
 
-/** A larger graph is cut down to what lies nearest to the selection. */
-const MAX_NODES = 120;
+/** A larger graph is cut down to the few blocks that lie nearest to the selection. */
+const MAX_NODES = 120, NEAR_NODES = 24;
 /** The graph is not shrunk below this size unless someone asks, as it could no longer be read. */
 const MIN_SCALE = 0.7;
 
@@ -57,7 +57,7 @@ class Graph {
       if (this.plan.members.has(block)) node.setAttribute('tabindex', block === stop ? '0' : '-1');
     });
     this.reveal(selected?.block);
-    return wanted.size > MAX_NODES ? `The ${MAX_NODES} nearest to the selection, of ${numeral(wanted.size)} blocks` : 'Arrows lead to what depends on a block';
+    return wanted.size > MAX_NODES ? `The ${NEAR_NODES} nearest to the selection, of ${numeral(wanted.size)} blocks` : 'Arrows lead to what depends on a block';
   }
 
   /** @param {number} block */
@@ -69,10 +69,10 @@ class Graph {
   nearest(start, wanted) {
     const found = new Set(start);
     for (const block of found) {
-      if (found.size >= MAX_NODES) break;
+      if (found.size >= NEAR_NODES) break;
       this.neighbours(block).filter(next => wanted.has(next)).forEach(next => found.add(next));
     }
-    return [...new Set([...found, ...wanted])].slice(0, MAX_NODES);
+    return [...new Set([...found, ...wanted])].slice(0, NEAR_NODES);
   }
 
   /** What a block refers to, also through data sources that are not drawn. @param {number} block @param {Set<number>} visible */
