@@ -277,10 +277,10 @@ func TestErrorsPointAtFieldsAndHideSecrets(t *testing.T) {
 		return errors.Join(sdk.FieldError("size", errors.New("too big")), sdk.FieldError("name", nil), sdk.Partial(nil),
 			fmt.Errorf("bad password %q, and bad token %s", d.Password, *d.Token))
 	}
-	err := newRig(t, acme(resource)).fails(thing(named+"size = 99\npassword = \"hun\\\"ter\"\ntoken = \"a\""),
+	text := newRig(t, acme(resource)).fails(thing(named+"size = 99\npassword = \"hun\\\"ter\"\ntoken = \"a\""),
 		"main.tf:3", "size: too big", `bad password "(sensitive)", and bad token (sensitive)`)
-	if strings.Contains(err.Error(), "hun") {
-		t.Errorf("the password shows: %v", err)
+	if strings.Contains(text, "hun") {
+		t.Errorf("the password shows: %s", text)
 	}
 }
 

@@ -121,10 +121,6 @@ func (s *shape) encode(from reflect.Value) (v value, first error) {
 		for i := range v.items {
 			v.items[i] = part(s.element, strconv.Itoa(i), from.Index(i))
 		}
-		if s.kind == kindSet {
-			slices.SortFunc(v.items, compare)
-			v.items = slices.CompactFunc(v.items, func(a, b value) bool { return compare(a, b) == 0 })
-		}
 	case kindMap:
 		keys := from.MapKeys()
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })

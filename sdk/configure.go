@@ -62,7 +62,7 @@ func (s *server) makeClient(ctx context.Context, op *operation, config value) er
 	if err := new(validation).problems(s.config, config); err != nil {
 		return err
 	}
-	goConfig, err := s.config.goValue(s.config.propose(config, value{}, proposal{}))
+	goConfig, err := s.config.goValue(s.config.propose(config, proposal{}))
 	if err != nil {
 		return err
 	}

@@ -22,9 +22,10 @@
 //
 // A field is a string, bool, integer or float (named types too), a []byte
 // (base64), a json.RawMessage (JSON text), a time.Time (RFC 3339), a
-// time.Duration ("1h30m"), a struct, or a pointer, slice or string-keyed map of
-// these. The fields of an embedded struct count as the outer struct's own.
-// Unexported fields are left out.
+// time.Duration ("1h30m"), another type that marshals to and from text, a
+// struct, or a pointer, slice or string-keyed map of these. The fields of an
+// embedded struct count as the outer struct's own, unless that has one with the
+// same attribute name. Unexported fields are left out.
 //
 // A field "ForceSendFields []string", with which some API clients override
 // omitempty, is no attribute: it receives the Go names of the fields that are
@@ -37,8 +38,9 @@
 // field out, as does `json:"-"` if there is no tf tag. `doc:"..."` describes an
 // attribute and `deprecated:"..."` warns those who set it.
 //
-// An attribute is required, unless it is a pointer, has a default, or has
-// omitempty or omitzero in its json tag and no tf tag. The options are:
+// An attribute is required, unless it is a pointer or a slice of blocks, has a
+// default, or has omitempty or omitzero in its json tag and no tf tag. The
+// options are:
 //
 //	required    Must be set, although it is a pointer.
 //	optional    May be left out, which gives the zero value.

@@ -30,7 +30,9 @@ func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
 func (e *fieldError) Unwrap() error { return e.err }
 
 // Partial marks an error from Create as having come after the object was made,
-// so that the object is saved as tainted. It returns nil for nil.
+// so that the object is saved as tainted. From Update, it says that the
+// attributes of ImportID have changed already, so that a renamed object is not
+// lost. It returns nil for nil.
 func Partial(err error) error {
 	if err == nil {
 		return nil

@@ -92,7 +92,7 @@ func (f *function) run(ctx context.Context, op *operation, arguments []*tfprotov
 	if err := new(validation).problems(f.shape, args); err != nil {
 		return nil, err
 	}
-	goArgs, err := f.goValue(f.propose(args, value{}, proposal{}))
+	goArgs, err := f.goValue(f.propose(args, proposal{}))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 // DataSource defines a data source whose schema is the struct T.
 type DataSource[C, T any] struct {
 	Description string
-	// Deprecated, if set, is the warning for those who use the data source.
+	// If Deprecated is set, it is the warning for those who use the data source.
 	Deprecated string
 	// Read receives the arguments and fills in the rest. [ErrGone] is an error.
 	Read func(C, context.Context, *T) error

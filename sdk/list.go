@@ -64,7 +64,7 @@ func (l listing) run(ctx context.Context, op *operation, req *tfprotov6.ListReso
 	if err := errors.Join(op.server.session().unusable, new(validation).problems(l.parents, config)); err != nil {
 		return err
 	}
-	config = l.parents.propose(config, value{}, proposal{})
+	config = l.parents.propose(config, proposal{})
 	goParents, err := l.parents.goValue(config)
 	if err != nil {
 		return err

@@ -1,5 +1,7 @@
 package sdk
 
+import "slices"
+
 // refresh merges what the provider's code reported into what was known before:
 // old spellings stay, and so do values that the API withholds.
 func (s *shape) refresh(old, fresh value) value {
@@ -14,6 +16,10 @@ func (s *shape) refresh(old, fresh value) value {
 	default:
 		pairs := s.counterparts(fresh, old)
 		merged = fresh.mapItems(func(i int, item value) value { return s.element.refresh(old.item(pairs[i]), item) })
+		if s.kind == kindSet { // only now, since elements may differ in nothing but a secret
+			slices.SortFunc(merged.items, compare)
+			merged.items = slices.CompactFunc(merged.items, func(a, b value) bool { return compare(a, b) == 0 })
+		}
 	}
 	// An object's attributes have seen to their own spelling.
 	if old.present() && (s.comparedWhole() || merged.isNull()) && s.same(old, merged, loose) {

@@ -13,6 +13,9 @@ func (s *shape) pair(items, others []value, leniencies ...leniency) []int {
 	taken := make([]bool, len(others))
 	order, otherOrder := sortedIndexes(items), sortedIndexes(others)
 	for _, l := range leniencies {
+		if l&pending == 0 && (allHoldUnknown(items) || allHoldUnknown(others)) {
+			continue
+		}
 		next := 0
 		for _, i := range order {
 			for tried := 0; tried < len(others) && pairs[i] == unpaired; tried++ {
@@ -27,12 +30,17 @@ func (s *shape) pair(items, others []value, leniencies ...leniency) []int {
 	return pairs
 }
 
+func allHoldUnknown(items []value) bool {
+	return !slices.ContainsFunc(items, func(item value) bool { return !item.holdsUnknown() })
+}
+
+// sortedIndexes puts what is known before what is unknown, and so can match more.
 func sortedIndexes(items []value) []int {
 	indexes := make([]int, len(items))
 	for i := range indexes {
 		indexes[i] = i
 	}
-	slices.SortStableFunc(indexes, func(i, j int) int { return compare(items[i], items[j]) })
+	slices.SortStableFunc(indexes, func(i, j int) int { return compare(items[j], items[i]) })
 	return indexes
 }
 
@@ -49,8 +57,9 @@ func (s *shape) counterparts(v, other value) []int {
 		}
 		return pairs
 	}
-	if s.holdsObjects() {
-		pairs = s.element.pair(v.items, other.items, hidden, arguments, possible)
+	aligned := s.kind == kindList && slices.EqualFunc(v.items, other.items, func(a, b value) bool { return s.element.same(a, b, pending|hidden) })
+	if s.holdsObjects() && !aligned {
+		pairs = s.element.pair(v.items, other.items, loose, hidden, pending|literal, pending, pending|hidden)
 	}
 	if s.kind == kindList && len(v.items) == len(other.items) {
 		taken := make([]bool, len(pairs))
@@ -68,9 +77,9 @@ func (s *shape) counterparts(v, other value) []int {
 	return pairs
 }
 
-// item returns the element that counterparts found, or null.
+// item returns the element at an index, or null if there is none.
 func (v value) item(i int) value {
-	if i == unpaired {
+	if i == unpaired || i >= len(v.items) {
 		return value{}
 	}
 	return v.items[i]

@@ -74,7 +74,7 @@ type change struct {
 }
 
 func (c *change) plan(ctx context.Context) (value, error) {
-	wanted := c.propose(c.config, c.prior, proposal{})
+	wanted := c.propose(c.config, proposal{c.prior, c.prior, false})
 	if c.planHook != nil {
 		if err := c.runHook(ctx, c.outcome(wanted)); err != nil {
 			return value{}, err
@@ -96,7 +96,7 @@ func (c *change) outcome(wanted value) value {
 	if !c.prior.present() || c.update == nil || !c.differs(c.prior, wanted) {
 		return wanted
 	}
-	return c.withDecided(c.propose(c.config, c.prior, proposal{updating: true}))
+	return c.withDecided(c.propose(c.config, proposal{c.prior, c.prior, true}))
 }
 
 func (c *change) withDecided(v value) value {

@@ -2,74 +2,82 @@ package sdk
 
 import "slices"
 
-// proposal says how a configured value is planned.
+// proposal is what a configured value is planned against.
 type proposal struct {
+	// prior is what the same thing was before, and supplies computed attributes.
+	prior value
+	// spelling is what was in the same place before, which differs in a list that
+	// has shifted. Engines accept only this in the place of a configured value.
+	spelling value
 	// updating makes read-only attributes unknown, unless they are stable.
 	updating bool
-	// moved says that the prior value is from another place in a list, where the
-	// engine will not look for it, so that its spelling cannot be kept.
-	moved bool
 }
 
 // propose plans a configured value: defaults and computed attributes are filled
 // in, and what means the same as before keeps its prior spelling.
-func (s *shape) propose(config, prior value, p proposal) value {
+func (s *shape) propose(config value, p proposal) value {
 	planned := config
 	switch {
 	case !config.present():
 		return config
 	case s.kind == kindObject:
-		planned = s.object(func(a *attribute) value { return a.proposeAttribute(config.get(a), prior, p) })
+		planned = s.object(func(a *attribute) value { return a.proposeAttribute(config.get(a), p) })
 	case s.holdsObjects():
-		planned = s.proposeElements(config, prior, p)
+		planned = s.proposeElements(config, p)
 	}
-	if !s.comparedWhole() || p.moved || !prior.present() {
+	if !s.comparedWhole() || !p.spelling.present() {
 		return planned
 	}
 	// Updating or not must make no difference here: an engine plans twice, and
 	// only the first plan may see unknown arguments.
 	unchanged := planned
 	if p.updating && s.holdsObjects() {
-		unchanged = s.propose(config, prior, proposal{})
+		unchanged = s.propose(config, proposal{p.prior, p.spelling, false})
 	}
-	if s.same(unchanged, prior, strict) {
-		return prior
+	if s.same(unchanged, p.spelling, strict) {
+		return p.spelling
 	}
 	return planned
 }
 
-// proposeAttribute takes the object that had the attribute, which is null if it is new.
-func (a *attribute) proposeAttribute(config, priorObject value, p proposal) value {
-	prior := priorObject.get(a)
+// proposeAttribute takes the proposal of the object that has the attribute.
+func (a *attribute) proposeAttribute(config value, object proposal) value {
+	p := proposal{object.prior.get(a), object.spelling.get(a), object.updating}
 	switch {
 	case a.writeOnly:
 		return value{}
 	case !config.isNull() && !a.readOnly():
-		return a.propose(config, prior, p)
+		return a.propose(config, p)
 	case a.fallback.present():
-		return a.propose(a.fallback, prior, p)
+		return a.propose(a.fallback, p)
 	case !a.computed:
 		return value{}
-	case !priorObject.present() || p.updating && a.readOnly() && !a.stable:
+	case !object.prior.present() || p.updating && a.readOnly() && !a.stable:
 		return unknown()
 	}
-	return prior
+	return p.prior
 }
 
-func (s *shape) proposeElements(config, prior value, p proposal) value {
-	fresh := config.mapItems(func(_ int, item value) value { return s.element.propose(item, value{}, p) })
-	if len(prior.items) == 0 {
+func (s *shape) proposeElements(config value, p proposal) value {
+	fresh := config.mapItems(func(_ int, item value) value { return s.element.propose(item, proposal{}) })
+	if len(p.prior.items)+len(p.spelling.items) == 0 {
 		return fresh
 	}
-	pairs := s.counterparts(fresh, prior)
+	priors := s.counterparts(fresh, p.prior)
+	var places []int
+	if s.kind != kindList {
+		places = s.counterparts(fresh, p.spelling)
+	}
 	return config.mapItems(func(i int, item value) value {
+		inner := proposal{p.prior.item(priors[i]), p.spelling.item(i), p.updating}
+		if s.kind != kindList {
+			inner.spelling = p.spelling.item(places[i])
+		}
 		// Which element this is cannot be told until its arguments are known.
 		if s.kind != kindMap && item.holdsUnknown() {
-			return fresh.items[i]
+			inner.prior = value{}
 		}
-		inner := p
-		inner.moved = p.moved || s.kind == kindList && pairs[i] != i
-		return s.element.propose(item, prior.item(pairs[i]), inner)
+		return s.element.propose(item, inner)
 	})
 }
 

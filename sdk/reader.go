@@ -32,7 +32,7 @@ func (r *reader) result(ctx context.Context, op *operation, config *tfprotov6.Dy
 	}
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
-	planned := r.propose(r.object(values[0].get), value{}, proposal{})
+	planned := r.propose(r.object(values[0].get), proposal{})
 	fresh, err := op.invoke(ctx, r.read, planned)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 // client is C. Each function changes the *T that it is given.
 type Resource[C, T any] struct {
 	Description string
-	// Deprecated, if set, is the warning for those who use the resource.
+	// If Deprecated is set, it is the warning for those who use the resource.
 	Deprecated string
 
 	// Create makes the object and sets what Read needs to find it. Read follows,
@@ -40,7 +40,8 @@ type Resource[C, T any] struct {
 
 	// ImportID is the form of an import id, with attribute names in braces, such
 	// as "{owner}/{name}". Those attributes are also the resource's identity.
-	// The default is "{id}" if T has that attribute.
+	// The default is "{id}" if T has that attribute. Only the last of them can
+	// contain a separator. If Read leaves one zero, it keeps its value.
 	ImportID string
 	// Import, if set, replaces the parsing of an import id. Read follows.
 	Import func(client C, ctx context.Context, id string, into *T) error

@@ -185,11 +185,11 @@ func (r *rig) plan(action, config string) outcome {
 	return got
 }
 
-func (r *rig) fails(config string, wanted ...string) error {
+func (r *rig) fails(config string, wanted ...string) string {
 	r.t.Helper()
 	err := r.run(config, true).err
 	failsWith(r.t, err, wanted...)
-	return err
+	return err.Error()
 }
 
 func (r *rig) server() tfprotov6.ProviderServer {

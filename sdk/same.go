@@ -15,24 +15,26 @@ type leniency uint8
 
 const (
 	// strict takes null for zero only where the Go value cannot tell them apart.
-	strict leniency = iota
-	// loose also takes a nil pointer for zero.
-	loose
-	// hidden also overlooks a kept attribute that one side lacks.
-	hidden
-	// arguments also overlooks read-only attributes.
-	arguments
-	// possible also takes an unknown value for any other.
-	possible
+	strict leniency = 0
+	// loose also takes a nil pointer for zero, as all those below do.
+	loose leniency = 1
+	// hidden overlooks a kept attribute that one side lacks.
+	hidden leniency = 2
+	// pending overlooks unknown values, and the read-only attributes that an update may change.
+	pending leniency = 4
+	// literal takes back the leniency about how a simple value is spelt.
+	literal leniency = 8
 )
 
 // same reports whether two values mean the same.
 func (s *shape) same(a, b value, l leniency) bool {
 	switch {
 	case a.isUnknown() || b.isUnknown():
-		return l >= possible
+		return l&pending != 0
 	case a.isNull() && b.isNull():
 		return true
+	case l&literal != 0 && (s.isScalar() || a.isNull() || b.isNull()):
+		return compare(a, b) == 0
 	case a.isNull() != b.isNull() && s.pointer && l == strict:
 		return false
 	case s.equalByHook(a, b):
@@ -46,16 +48,17 @@ func (s *shape) same(a, b value, l leniency) bool {
 	case len(a.items) != len(b.items) || !slices.Equal(a.keys, b.keys):
 		return false
 	case s.kind == kindSet || s.unordered:
-		return !slices.Contains(s.element.pair(a.items, b.items, l), unpaired)
+		passes := slices.Compact([]leniency{l &^ hidden, l})
+		return !slices.Contains(s.element.pair(a.items, b.items, passes...), unpaired)
 	}
 	return slices.EqualFunc(a.items, b.items, func(x, y value) bool { return s.element.same(x, y, l) })
 }
 
 func (s *shape) sameObject(a, b value, l leniency) bool {
-	hasArguments := l >= arguments && slices.ContainsFunc(s.attributes, func(at *attribute) bool { return !at.readOnly() })
+	hasArguments := l&pending != 0 && slices.ContainsFunc(s.attributes, func(at *attribute) bool { return !at.readOnly() })
 	for _, at := range s.attributes {
 		x, y := a.get(at), b.get(at)
-		overlooked := at.writeOnly || hasArguments && at.readOnly() || l >= hidden && at.keep && (at.blank(x) || at.blank(y))
+		overlooked := at.writeOnly || hasArguments && at.readOnly() && !at.stable || l&hidden != 0 && at.keep && (at.blank(x) || at.blank(y))
 		if !overlooked && !at.same(x, y, l) {
 			return false
 		}

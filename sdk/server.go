@@ -31,7 +31,12 @@ type server struct {
 	secrets secrets
 }
 
-var _ tfprotov6.ListResourceServer = (*server)(nil)
+var (
+	_ tfprotov6.ListResourceServer = (*server)(nil)
+
+	// These are called only through generic interfaces, which linters do not follow.
+	_, _, _ = Resource[int, int].resource, DataSource[int, int].dataSource, Ephemeral[int, int].ephemeral
+)
 
 // Server implements [AnyProvider].
 func (p Provider[Config, C]) Server(options Options) (tfprotov6.ProviderServer, error) {

@@ -66,7 +66,7 @@ func (c *validation) check(s *shape, v value) {
 		return
 	}
 	// Validators see defaults, as the provider's other functions do.
-	p, err := s.goValue(s.withWriteOnly(s.propose(v, value{}, proposal{}), v))
+	p, err := s.goValue(s.withWriteOnly(s.propose(v, proposal{}), v))
 	c.report(err)
 	for _, validator := range s.validators {
 		c.report(validator.check(p.Elem()))
@@ -109,15 +109,15 @@ func (c *validation) checkAttribute(a *attribute, v value) {
 	switch {
 	case a.writeOnly && c.noWriteOnly && !v.isNull():
 		c.report(errors.New("is write-only, which needs Loam, or OpenTofu or Terraform 1.11 or later"))
-	case c.pending(a, v):
-	case !a.isSet(v):
+	case c.pending(a, v) && !a.readOnly():
+	case !a.isSet(v) && !v.isUnknown():
 		if a.required && a.env != nil {
 			c.report(fmt.Errorf("is required; set it, or the environment variable %s", strings.Join(a.env, " or ")))
 		} else if a.required {
 			c.report(errors.New("is required"))
 		}
 	case a.readOnly():
-		// ignore_changes can put prior values here, and engines refuse users' own.
+		c.report(errors.New("is set by the provider; remove it from the configuration"))
 	default:
 		if a.deprecated != "" && c.op != nil {
 			c.op.warn(strings.Join(c.path, "."), "Deprecated attribute "+a.name, a.deprecated)
