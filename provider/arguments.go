@@ -69,6 +69,14 @@ func (x *exchange) object(b *Block, v cty.Value, at cty.Path) cty.Value {
 	return cty.ObjectVal(all)
 }
 
+// objectOrNull is object for the elements of a nested attribute, which unlike blocks may be null.
+func (x *exchange) objectOrNull(b *Block, v cty.Value, at cty.Path) cty.Value {
+	if v.IsNull() {
+		return cty.NullVal(b.Type())
+	}
+	return x.object(b, v, at)
+}
+
 func (x *exchange) attribute(a *Attribute, v cty.Value, at cty.Path) cty.Value {
 	null := cty.NullVal(a.Type)
 	switch {
@@ -79,7 +87,7 @@ func (x *exchange) attribute(a *Attribute, v cty.Value, at cty.Path) cty.Value {
 	case !a.Required && !a.Optional:
 		return x.refuse(at, null, "Value for unconfigurable attribute", "Only the provider sets this. Leave it out, or tag its field with omitempty.")
 	case a.Nested != nil:
-		return x.nested(a.Nested, v, at)
+		return x.nested(a.Nested, v, at, x.objectOrNull)
 	}
 	converted, err := fastcty.Convert(v, a.Type)
 	if err != nil {
@@ -91,7 +99,7 @@ func (x *exchange) attribute(a *Attribute, v cty.Value, at cty.Path) cty.Value {
 func (x *exchange) blocks(n *NestedBlock, v cty.Value, at cty.Path) cty.Value {
 	if v.IsNull() {
 		v = n.EmptyValue()
-	} else if v = x.nested(n, v, at); !v.IsKnown() {
+	} else if v = x.nested(n, v, at, x.object); !v.IsKnown() {
 		return v
 	}
 	count := 1
@@ -110,12 +118,12 @@ func (x *exchange) blocks(n *NestedBlock, v cty.Value, at cty.Path) cty.Value {
 }
 
 // nested converts the objects of a nested block or attribute. One object serves for a list or set of one.
-func (x *exchange) nested(n *NestedBlock, v cty.Value, at cty.Path) cty.Value {
+func (x *exchange) nested(n *NestedBlock, v cty.Value, at cty.Path, object func(*Block, cty.Value, cty.Path) cty.Value) cty.Value {
 	switch keyed := isKeyed(v.Type()); {
 	case !v.IsKnown():
 		return cty.UnknownVal(n.Type())
 	case n.IsSingle():
-		return x.object(n.Block, v, at)
+		return object(n.Block, v, at)
 	case n.Nesting == NestingMap && !keyed:
 		return x.refuse(at, n.EmptyValue(), "Incorrect attribute value type", "A map is required.")
 	case n.Nesting != NestingMap && keyed:
@@ -127,9 +135,9 @@ func (x *exchange) nested(n *NestedBlock, v cty.Value, at cty.Path) cty.Value {
 	byKey := map[string]cty.Value{}
 	for key, element := range v.Elements() {
 		if n.Nesting == NestingMap {
-			byKey[key.AsString()] = x.object(n.Block, element, at.Index(key))
+			byKey[key.AsString()] = object(n.Block, element, at.Index(key))
 		} else {
-			list = append(list, x.object(n.Block, element, at.IndexInt(len(list))))
+			list = append(list, object(n.Block, element, at.IndexInt(len(list))))
 		}
 	}
 	if v = cty.TupleVal(list); n.Nesting == NestingMap {

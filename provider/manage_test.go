@@ -191,6 +191,14 @@ func TestNestedArguments(t *testing.T) {
 	wantError(t, err, "Record of another type")
 }
 
+func TestANestedAttributeKeepsItsNullElements(t *testing.T) {
+	t.Parallel()
+	change := cloud(t, t.TempDir()).expect(provider.Create, "probe_shape", nil, fields{"name": "s", "routes": fields{"none": nil}})
+	if got := change.After.GetAttr("routes").Index(cty.StringVal("none")); !got.IsNull() {
+		t.Errorf("the element is planned as %#v, want null", got)
+	}
+}
+
 func TestListAndImport(t *testing.T) {
 	t.Parallel()
 	s := cloud(t, t.TempDir(), "PROBE_IDENTITY=1")
