@@ -14,15 +14,26 @@ import (
 // with the peers' POSIX locks, but unlike those it keeps out other goroutines
 // too, and outlives the closing of other descriptors of the file.
 func (f osFile) TryLock() (bool, error) {
-	command := 37
-	if runtime.GOOS == "darwin" {
-		command = 90
-	}
-	switch err := unix.FcntlFlock(f.Fd(), command, &unix.Flock_t{Type: unix.F_WRLCK}); {
+	switch err := f.setLock(unix.F_WRLCK); {
 	case errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES):
 		return false, nil
 	case err != nil:
 		return false, &fs.PathError{Op: "lock", Path: f.Name(), Err: err}
 	}
 	return true, nil
+}
+
+// Close releases the lock first. A process that another goroutine is starting
+// shares the open file until it runs its program, and would keep the lock alive.
+func (f osFile) Close() error {
+	_ = f.setLock(unix.F_UNLCK) // Closing releases it in any case, only later.
+	return f.File.Close()
+}
+
+func (f osFile) setLock(kind int16) error {
+	command := 37
+	if runtime.GOOS == "darwin" {
+		command = 90
+	}
+	return unix.FcntlFlock(f.Fd(), command, &unix.Flock_t{Type: kind})
 }

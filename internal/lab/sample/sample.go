@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/tools/txtar"
 
@@ -47,7 +46,7 @@ func Project(t testing.TB, archive string) Stack {
 		}
 	}
 	var err error
-	s.Workspace, err = loam.Open(s.dir, loam.Options{Env: append(lab.Env(t), "PROBE_DIR="+filepath.Join(s.dir, "cloud")), LockTimeout: time.Minute})
+	s.Workspace, err = loam.Open(s.dir, loam.Options{Env: append(lab.Env(t), "PROBE_DIR="+filepath.Join(s.dir, "cloud"))})
 	s.must(err)
 	t.Cleanup(func() { s.must(s.Close()) })
 	s.must(s.Init(t.Context(), loam.InitOptions{}))
