@@ -100,6 +100,20 @@ resource "terraform_data" "b" { count = "OLD" == upper("old") ? 0 : 1 }
 resource "terraform_data" "c" { input = [for a in terraform_data.a : a.id] }
 resource "terraform_data" "d" { input = terraform_data.b[*].id }`,
 			[]string{`c input dependency a["old"].id @4`, "d input dependency b[0] @5"}},
+		"an edit beside a dependency": {`
+resource "terraform_data" "a" { for_each = toset(["OLD"]) }
+resource "terraform_data" "b" { input = { id = try(terraform_data.a[upper("old")].id, null), level = "log OLD" } }`,
+			[]string{`b input dependency a["OLD"].id @3`, "b input configuration @3"}},
+		"through a data source that is read at once": {`
+resource "terraform_data" "a" { input = "name-OLD" }
+locals { name = terraform_data.a.input }
+data "terraform_remote_state" "d" {
+  backend  = "local"
+  config   = { path = "empty.tfstate" }
+  defaults = { text = "<${local.name}>" }
+}
+resource "terraform_data" "b" { input = data.terraform_remote_state.d.defaults.text }`,
+			[]string{"a input configuration @2", "b input dependency a.input @9"}},
 		"a trigger": {`
 resource "terraform_data" "a" {
   count = 2
@@ -112,9 +126,11 @@ resource "terraform_data" "b" {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			files := mainFile(c.main)
+			files, options := mainFile(c.main), inMemory()
 			files["m/main.tf"] = &fstest.MapFile{Data: []byte(child)}
-			wantCauses(t, planAfter(t, openFS(t, files, inMemory()), func() {
+			options.WorkingDir = t.TempDir()
+			write(t, options.WorkingDir, "empty.tfstate", `{"version": 4, "serial": 1, "lineage": "l"}`)
+			wantCauses(t, planAfter(t, openFS(t, files, options), func() {
 				files["main.tf"].Data = []byte(strings.ReplaceAll(c.main, "OLD", "NEW"))
 			}), c.want...)
 		})

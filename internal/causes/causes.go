@@ -78,7 +78,7 @@ func (e *explainer) ofUpdate(change, drift *plan.Change) []plan.Cause {
 	for _, field := range schema.Fields(r.Schema.Block) {
 		forces := slices.ContainsFunc(change.ReplacePaths, func(path cty.Path) bool { return path.HasPrefix(cty.GetAttrPath(field.Name)) })
 		before, after := part(change.Before, field.Name), part(change.After, field.Name)
-		if !forces && (contract.Equal(before, after) || isBlank(before) && isBlank(after)) {
+		if !forces && alike(before, after) {
 			continue
 		}
 		for _, cause := range e.ofArgument(change, drift, r, field) {
@@ -111,9 +111,9 @@ func (e *explainer) ofArgument(change, drift *plan.Change, r *graph.Resource, fi
 	drifted := false
 	if drift != nil && drift.Action == plan.Update {
 		stored = part(drift.Before, field.Name)
-		drifted = !contract.Equal(stored, before)
+		drifted = !alike(stored, before)
 	}
-	if drifted && (contract.Equal(stored, after) || isBlank(stored) && isBlank(after)) {
+	if drifted && alike(stored, after) {
 		return only(plan.FromDrift)
 	}
 	attribute := r.Schema.Block.Attributes[field.Name]
@@ -142,14 +142,17 @@ func (e *explainer) ofArgument(change, drift *plan.Change, r *graph.Resource, fi
 // dependencies finds the changes that reach an argument.
 func (e *explainer) dependencies(change *plan.Change, r *graph.Resource, argument string, d difference) (causes []plan.Cause) {
 	var certain, possible []link
+	traced := map[string]bool{}
 	all := e.origins.of(r, argument)
 	for _, origin := range all[:min(len(all), maxSearched)] {
-		matched, guessed := e.sources.near(change.Addr, origin.resource).feeding(origin, change.Addr.Key, d)
+		matched, guessed := e.sources.near(change.Addr, origin.resource).feeding(origin, change.Addr.Key, d, traced)
 		certain, possible = append(certain, matched...), append(possible, guessed...)
 	}
 	if len(certain) == 0 && len(all) <= maxSearched {
 		certain = possible[:min(len(possible), maxGuesses)]
 	}
+	// One value giving way to another, and no source for either, is an edit beside them.
+	edited := len(certain) > 0 && len(possible) == 0 && len(all) <= maxSearched && untraced(d.added, traced) && untraced(d.removed, traced)
 	seen := map[link]bool{}
 	for _, l := range certain {
 		if !seen[l] {
@@ -157,7 +160,14 @@ func (e *explainer) dependencies(change *plan.Change, r *graph.Resource, argumen
 			causes = append(causes, plan.Cause{Kind: plan.FromDependency, Argument: argument, Source: l.change.Addr, SourceAttribute: l.attribute})
 		}
 	}
+	if edited {
+		causes = append(causes, plan.Cause{Kind: plan.FromConfiguration, Argument: argument})
+	}
 	return causes
+}
+
+func untraced(texts []string, traced map[string]bool) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return !traced[text] })
 }
 
 // Dependencies maps each resource block to those that it refers to directly. For

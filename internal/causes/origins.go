@@ -68,8 +68,10 @@ func (o *origins) follow(m *graph.Module, traversals []hcl.Traversal, repetition
 		partly := len(use.Rest) > 0
 		switch {
 		case use.Kind == expr.RefResource && use.Node != nil:
-			if o.changes(use.Node.Resource) {
-				found = append(found, origin{resource: use.Node.Resource, key: use.Key, attribute: addr.StepName(use.Rest, 0)})
+			if r := use.Node.Resource; o.changes(r) {
+				found = append(found, origin{resource: r, key: use.Key, attribute: addr.StepName(use.Rest, 0)})
+			} else if r.Addr.Mode == addr.Data {
+				further, partly = o.named(use.Node), true
 			}
 		case use.Kind == expr.RefEach && use.Name == "value" && repetition.ForEach != nil:
 			further, partly = o.follow(m, repetition.ForEach.Variables(), config.Repetition{}), true
@@ -92,6 +94,9 @@ func (o *origins) named(n *graph.Node) []origin {
 		switch n.Kind {
 		case graph.KindLocal:
 			return o.follow(n.Module, n.Local.Expr.Variables(), config.Repetition{})
+		case graph.KindResource:
+			// A data source that was read during the plan has no change of its own, but passes on those of its arguments.
+			return o.follow(n.Module, n.Resource.Body.Variables(), n.Resource.Repetition)
 		case graph.KindVariable:
 			if caller := n.Module.Caller; caller != nil && len(n.ArgumentUses) > 0 {
 				return o.follow(caller.Expand.Module, caller.Inputs[n.Name].Expr.Variables(), caller.Repetition)

@@ -107,14 +107,14 @@ func (g *group) likeliest(key addr.Key) []*plan.Change {
 }
 
 // feeding returns the links whose values show up in an argument's difference,
-// and those that would account for it although their values do not.
-func (g *group) feeding(o origin, key addr.Key, d difference) (matched, guessed []link) {
+// and those that would account for it although their values do not. It adds to traced the texts that it finds.
+func (g *group) feeding(o origin, key addr.Key, d difference, traced map[string]bool) (matched, guessed []link) {
 	if len(g.changes) == 0 || !o.key.IsNone() && len(g.byKey[o.key]) == 0 {
 		return nil, nil
 	}
 	key = cmp.Or(o.key, key)
 	x := g.indexOf(o.attribute)
-	matched = slices.Concat(x.match(x.removed, d.removed, key), x.match(x.added, d.added, key))
+	matched = slices.Concat(x.match(x.removed, d.removed, key, traced), x.match(x.added, d.added, key, traced))
 	matched = slices.DeleteFunc(matched, func(l link) bool { return !o.key.IsNone() && l.change.Addr.Key != o.key })
 	for _, change := range g.likeliest(key) {
 		after := change.After
@@ -173,15 +173,17 @@ func (x *index) add(side map[string][]link, texts []string, l link) {
 }
 
 // match returns at most one link for each value that is one of the texts, or is part of one.
-func (x *index) match(side map[string][]link, texts []string, key addr.Key) (links []link) {
+func (x *index) match(side map[string][]link, texts []string, key addr.Key, traced map[string]bool) (links []link) {
 	pick := func(value string) link { return cmp.Or(x.keyed[keyedText{value, key}], side[value][0]) }
 	for _, text := range texts {
+		var values []string
 		if len(side[text]) > 0 {
-			links = append(links, pick(text))
+			values = []string{text}
 		} else if len(side) <= maxSearched {
-			for _, value := range inside(text, side) {
-				links = append(links, pick(value))
-			}
+			values = inside(text, side)
+		}
+		for _, value := range values {
+			links, traced[text] = append(links, pick(value)), true
 		}
 	}
 	return links

@@ -1,7 +1,12 @@
 package causes
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/contract"
 )
 
 // part is one attribute of an object, without marks; null if there is no object.
@@ -25,6 +30,33 @@ func isBlank(v cty.Value) bool {
 		return v.LengthInt() == 0
 	}
 	return v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.False) || v.RawEquals(cty.Zero)
+}
+
+// alike reports whether two values are known, and equal but for blanks at any depth.
+func alike(a, b cty.Value) bool {
+	return contract.Equal(a, b) || contract.Known(a) && contract.Known(b) && essence(a) == essence(b)
+}
+
+// essence spells a known value without its blanks, and with each set in one order.
+func essence(v cty.Value) string {
+	switch {
+	case isBlank(v):
+		return ""
+	case v.Type() == cty.Number:
+		return v.AsBigFloat().Text('g', 40)
+	case !v.CanIterateElements():
+		return v.GoString()
+	}
+	var parts []string
+	for key, element := range v.Elements() {
+		if spelt := essence(element); v.Type().IsSetType() {
+			parts = append(parts, spelt)
+		} else if spelt != "" || !v.Type().IsObjectType() {
+			parts = append(parts, essence(key)+"="+spelt)
+		}
+	}
+	slices.Sort(parts)
+	return "(" + strings.Join(parts, ",") + ")"
 }
 
 // difference is a change of a value, reduced to the strings and numbers that leave it and enter it.
