@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -20,6 +21,10 @@ const (
 	muchPatience   = 10 * time.Minute
 )
 
+// lifespan is after how many answers a process is replaced. Providers keep some memory for each call
+// until they end, and an export makes many more calls than a plan.
+const lifespan = 5000
+
 var errSilent = errors.New("the provider took too long to answer. Export waits longer for the types that -type names")
 
 // connection is a provider block and its process, which starts on first use and again after a crash.
@@ -29,6 +34,8 @@ type connection struct {
 	// mu is held for reading during a call.
 	mu     sync.RWMutex
 	client *provider.Client
+	// answers counts those of the present process.
+	answers atomic.Int64
 	// broken is why the provider cannot be configured.
 	broken error
 }
@@ -38,12 +45,11 @@ type work func(ctx context.Context, client *provider.Client, alive func()) error
 
 // do runs w, and repeats it alone on a new process if the provider crashes, since other work may be to blame.
 func (c *connection) do(ctx context.Context, patience time.Duration, w work) error {
-	client, err := c.running(ctx)
+	client, err := c.hold(ctx)
 	if err != nil {
 		return err
 	}
-	c.mu.RLock()
-	err = attempt(ctx, client, patience, w)
+	err = c.attempt(ctx, client, patience, w)
 	c.mu.RUnlock()
 	if !isCrash(ctx, err) {
 		return err
@@ -56,18 +62,22 @@ func (c *connection) do(ctx context.Context, patience time.Duration, w work) err
 	if err := c.start(ctx); err != nil {
 		return err
 	}
-	if err = attempt(ctx, c.client, patience, w); isCrash(ctx, err) {
+	if err = c.attempt(ctx, c.client, patience, w); isCrash(ctx, err) {
 		c.close()
 	}
 	return err
 }
 
-func attempt(ctx context.Context, client *provider.Client, patience time.Duration, w work) error {
+func (c *connection) attempt(ctx context.Context, client *provider.Client, patience time.Duration, w work) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timer := time.AfterFunc(patience, func() { cancel(errSilent) })
 	defer timer.Stop()
-	err := w(ctx, client, func() { timer.Reset(patience) })
+	err := w(ctx, client, func() {
+		c.answers.Add(1)
+		timer.Reset(patience)
+	})
+	c.answers.Add(1)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -83,17 +93,26 @@ func isCrash(ctx context.Context, err error) bool {
 	return ctx.Err() == nil && (unanswered || said && d.Cause != nil)
 }
 
-func (c *connection) running(ctx context.Context) (*provider.Client, error) {
-	c.mu.RLock()
-	client := c.client
-	c.mu.RUnlock()
-	if client != nil {
-		return client, nil
+// hold returns a process that is fit for work, with mu held for reading.
+func (c *connection) hold(ctx context.Context) (*provider.Client, error) {
+	for {
+		if c.mu.RLock(); c.client != nil && c.answers.Load() < lifespan {
+			return c.client, nil
+		}
+		c.mu.RUnlock()
+		if err := c.renew(ctx); err != nil {
+			return nil, err
+		}
 	}
+}
+
+func (c *connection) renew(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.start(ctx)
-	return c.client, err
+	if c.answers.Load() >= lifespan {
+		c.close()
+	}
+	return c.start(ctx)
 }
 
 func (c *connection) start(ctx context.Context) error {
@@ -120,7 +139,7 @@ func (c *connection) start(ctx context.Context) error {
 }
 
 func (c *connection) close() {
-	if c.client != nil {
+	if c.answers.Store(0); c.client != nil {
 		_ = c.client.Close() // nothing is asked of it any more
 		c.client = nil
 	}

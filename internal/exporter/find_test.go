@@ -1,6 +1,7 @@
 package exporter_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -168,5 +169,27 @@ func TestStopsWhenCancelled(t *testing.T) {
 	}})
 	if _, absent := os.Stat(filepath.Join(f.dir, "out")); report != nil || err == nil || absent == nil {
 		t.Errorf("got %v, %v, %v", report, err, absent)
+	}
+}
+
+func TestReplacesAProviderThatHasAnsweredMuch(t *testing.T) {
+	t.Parallel()
+	chatty := having("{name}", org{1, "acme"})
+	var lister, reader *session
+	chatty.List = func(s *session, _ context.Context, _ *org) iter.Seq2[org, error] {
+		lister = s
+		return func(yield func(org, error) bool) {
+			for n := 0; n < 5000 && yield(org{1, "acme"}, nil); {
+				n++
+			}
+		}
+	}
+	chatty.Read = func(s *session, _ context.Context, _ *org) error {
+		reader = cmp.Or(reader, s)
+		return nil
+	}
+	expect(t, cloud{"cloud_org": chatty}.folder(t, "").clean(export.Options{}).Addresses, "cloud_org.acme")
+	if reader == lister {
+		t.Error("the process that listed went on to read")
 	}
 }
