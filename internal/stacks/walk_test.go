@@ -31,6 +31,7 @@ type stack struct {
 type server interface {
 	env() []string
 	verify(day int)
+	verifyExport(loam, tofu engine)
 	drift()
 	verifyTweak()
 	loseSomething()
@@ -150,6 +151,7 @@ func (w workspace) walk(stack stack, server server) {
 	}
 	server.verify(1)
 	loam.call(0, "plan -detailed-exitcode -no-color")
+	server.verifyExport(loam, tofu)
 
 	server.drift()
 	w.expect("the repairs", loam.changes(2, "plan -detailed-exitcode -out=repair.plan"), stack.repairs...)
