@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/loam-iac/loam"
 	"github.com/loam-iac/loam/export"
@@ -94,13 +95,26 @@ func BenchmarkExport(b *testing.B) {
 	for _, size := range []int{1000, 3000, 10000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			w := probeCloud(b, size)
+			var began time.Time
+			spent := map[string]time.Duration{}
+			options := export.Options{Progress: func(step string, done, total int) {
+				switch done {
+				case 0:
+					began = time.Now()
+				case total:
+					spent[step] += time.Since(began)
+				}
+			}}
 			for b.Loop() {
-				report, err := export.Run(b.Context(), w, b.TempDir(), export.Options{})
+				report, err := export.Run(b.Context(), w, b.TempDir(), options)
 				if must(b, err); len(report.Addresses) != size || report.References != size-1 || len(report.Changes) > 0 {
 					b.Fatalf("%d objects, %d references, %d changes", len(report.Addresses), report.References, len(report.Changes))
 				}
 			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/object")
+			spent["all"] = b.Elapsed()
+			for step, took := range spent {
+				b.ReportMetric(float64(took.Microseconds())/float64(b.N*size), strings.ToLower(step)+"-µs/object")
+			}
 		})
 	}
 }
