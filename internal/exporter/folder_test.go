@@ -139,3 +139,20 @@ func TestSaysWhatWouldStillChange(t *testing.T) {
 		`cloud_job.a: it would be updated, as the provider changes attempt from 0 to 2, ready from false to true, status from null to "queued", steps, token`,
 		`cloud_job.b: it would be replaced, as the provider changes attempt`)
 }
+
+type record struct {
+	Name string `tf:"name"`
+	Kind string `tf:"kind"`
+	FQDN string `tf:"fqdn,computed"`
+}
+
+func TestRecognisesARelativeDNSName(t *testing.T) {
+	t.Parallel()
+	const full = "www.example.com"
+	f := cloud{"cloud_record": having("{name}/{kind}", record{full, "A", full}, record{full, "TXT", full})}.folder(t, "")
+	f.write("terraform.tfstate", `{"version":4,"serial":1,"lineage":"a","resources":[{"mode":"managed","type":"cloud_record","name":"www",
+		"provider":"provider[\"registry.opentofu.org/acme/cloud\"]",
+		"instances":[{"schema_version":0,"attributes":{"name":"www","kind":"A","fqdn":"www.example.com"}}]}]}`)
+	expect(t, f.clean(export.Options{}).Addresses, "cloud_record.www_example_com")
+	f.has("out/record.tf", `kind = "TXT"`)
+}

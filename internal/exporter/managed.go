@@ -55,7 +55,12 @@ func (k *kind) clues(text func(string) string) (found []clue) {
 			identity = append(identity, f.Name)
 		}
 	}
-	for _, names := range [][]string{{"id"}, identity} {
+	ways := [][]string{{"id"}, identity}
+	// A state may have a DNS name relative to its zone, where an import has it in full.
+	if i := slices.Index(identity, "name"); i >= 0 {
+		ways = append(ways, slices.Replace(slices.Clone(identity), i, i+1, "fqdn"))
+	}
+	for _, names := range ways {
 		var values []string
 		for _, name := range names {
 			values = append(values, text(name))

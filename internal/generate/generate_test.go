@@ -179,11 +179,14 @@ func functionSchema() *schema.Block {
 // functions wants code that it never returns, and keeps whatever else is left out.
 type functions struct{ legacy bool }
 
-func (functions) ValidateResource(_ context.Context, _ string, config cty.Value) provider.Diagnostics {
-	if config.GetAttr("code_id").IsNull() == config.GetAttr("file").IsNull() || config.GetAttr("key").IsNull() {
-		return provider.Diagnostics{{Summary: "set key, and code_id or file"}}
+func (f functions) ValidateResource(_ context.Context, _ string, config cty.Value) (diags provider.Diagnostics) {
+	if rules := config.GetAttr("rules"); f.legacy && !rules.IsNull() && !rules.AsValueSlice()[0].GetAttr("note").IsNull() {
+		diags = append(diags, &provider.Diagnostic{Summary: "a note must not be empty"})
 	}
-	return nil
+	if config.GetAttr("code_id").IsNull() == config.GetAttr("file").IsNull() || config.GetAttr("key").IsNull() {
+		diags = append(diags, &provider.Diagnostic{Summary: "set key, and code_id or file"})
+	}
+	return diags
 }
 
 func (f functions) PlanResource(_ context.Context, request provider.PlanRequest) (provider.Planned, provider.Diagnostics) {

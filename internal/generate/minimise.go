@@ -110,11 +110,17 @@ func Minimise(ctx context.Context, p Provider, object Object) (Arguments, error)
 
 // repair leaves out, one by one, whatever most helps towards arguments that the provider accepts.
 func (s *search) repair() {
+	// The empty attributes of an object may be all that is wrong with it.
+	for _, part := range s.parts {
+		if len(s.best.Errors) > 0 && part.field.Nested == nil && holdsObjects(part.value) {
+			s.try(trimmed, part, func(a Arguments) bool { return len(a.Errors) < len(s.best.Errors) })
+		}
+	}
 	for len(s.best.Errors) > 0 {
 		winner, outcome := "", s.best
 		// Backwards, so that of name and name_prefix the shorter stays.
 		for _, part := range slices.Backward(s.parts) {
-			if part.optional && s.choices[part.key] == written && !s.identifies(part) {
+			if part.optional && s.choices[part.key] != omitted && !s.identifies(part) {
 				s.try(omitted, part, func(a Arguments) bool {
 					if len(a.Errors) < len(s.best.Errors) && a.compare(outcome) < 0 {
 						winner, outcome = part.key, a
@@ -225,7 +231,7 @@ func (s *search) respell() {
 }
 
 func (s *search) isWritten(p part) bool {
-	return s.choices[p.key] == written && (p.parent == nil || s.isWritten(*p.parent))
+	return s.choices[p.key] != omitted && (p.parent == nil || s.isWritten(*p.parent))
 }
 
 func (s *search) harmless(a Arguments) bool {
