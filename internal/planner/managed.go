@@ -78,6 +78,15 @@ func (p *planner) decide(i *eval.Instance, now found, change *plan.Change) bool 
 		return false
 	}
 	change.SensitiveArguments = arguments.Sensitive
+	if change.Import != nil {
+		// An imported object has no marks of its own to differ from those of its arguments.
+		change.Before = eval.Conceal(i.Schema, now.Value, arguments.Sensitive)
+		marked, ok := i.Encode(change.Before, now.Private, now.Identity)
+		if !ok {
+			return false
+		}
+		now.stored.Sensitive = marked.Sensitive
+	}
 	change.Validated = !arguments.Ephemeral && contract.Known(arguments.Value)
 	decision, ok := lifecycle.Decide(p.subject(i, now, arguments, change))
 	if !ok {
