@@ -36,13 +36,18 @@ func build(t *testing.T, name string) string {
 	check(t, err)
 	sums, err := os.ReadFile(filepath.Join(checkout, "go.sum"))
 	check(t, err)
+	requirements, err := os.ReadFile(filepath.Join(checkout, "go.mod"))
+	check(t, err)
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS(name)))
 	write(t, dir, "go.sum", string(sums))
-	write(t, dir, "go.mod", fmt.Sprintf("module example.com/%s\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[2]s => %q\n", name, "github.com/loam-iac/loam", checkout))
+	// With all the requirements spelt out, it builds with the versions that the checkout has.
+	const module = "github.com/loam-iac/loam"
+	write(t, dir, "go.mod", strings.Replace(string(requirements), module, "example.com/"+name, 1)+
+		fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, checkout))
 	binary := filepath.Join(dir, name+".exe")
 	command := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary)
-	command.Dir, command.Env = dir, append(os.Environ(), "GOFLAGS=-mod=mod", "GOPROXY=off", "GOWORK=off")
+	command.Dir, command.Env = dir, append(os.Environ(), "GOWORK=off")
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%s does not build on its own: %v\n%s", name, err, out)
 	}

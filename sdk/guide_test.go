@@ -48,7 +48,7 @@ func TestGuideLeadsToAWorkingProvider(t *testing.T) {
 	writeGuide(t, dir)
 	goCommand := func(args ...string) string {
 		command := exec.CommandContext(t.Context(), "go", args...)
-		command.Dir, command.Env = dir, append(os.Environ(), "GOWORK=off", "GOPROXY=off")
+		command.Dir, command.Env = dir, append(os.Environ(), "GOWORK=off")
 		out, err := command.CombinedOutput()
 		if err != nil {
 			t.Fatalf("go %v: %v\n%s", args, err, out)
