@@ -60,7 +60,7 @@ func explain(b *schema.Block, change *plan.Change) string {
 		action = "replaced"
 	}
 	if len(reasons) == 0 {
-		return "it would be " + action + " in the state alone, to mark values as sensitive"
+		return "it would be " + action
 	}
 	return "it would be " + action + ", as the provider changes " + strings.Join(reasons, ", ")
 }

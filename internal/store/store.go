@@ -67,7 +67,7 @@ type Session struct {
 	state   *state.State
 	doubts  doubts
 	pending *batch
-	dirty   bool  // this session has changes that it has not tried to put in the snapshot
+	dirty   bool  // there are changes that no snapshot has been tried for
 	refusal error // why no more operations may start
 	closed  bool
 
