@@ -100,7 +100,11 @@ func (c *Client) attempt(ctx context.Context, client *http.Client, from *url.URL
 	if err = consume(response, body); body.count > limit {
 		return tooLarge
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// A server that sees the request given up may end its reply cleanly, which does not make it whole.
+	return context.Cause(ctx)
 }
 
 func statusError(response *http.Response) error {
